@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(warptape VERSION 0.1.0 LANGUAGES CXX)
+
+option(WARPTAPE_RECORDER "Build the parts that record on this machine (Linux and CUDA)" ON)
+option(WARPTAPE_TESTS "Build the tests, benchmarks and samples" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+if(WARPTAPE_RECORDER)
+  include(cmake/cuda.cmake)
+endif()
+
+add_subdirectory(formats)
+add_subdirectory(inspect)
+add_subdirectory(recorder)
+add_subdirectory(cli)
+if(WARPTAPE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

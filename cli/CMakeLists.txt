@@ -1,0 +1,15 @@
+# CLI11's own code is compiled once, instead of in every command's file.
+set(cli11_parts App Argv Config Encoding ExtraValidators Formatter Option Split StringTools
+  TypeTools Validators)
+list(TRANSFORM cli11_parts REPLACE ".+" "#include <CLI/impl/\\0_inl.hpp>")
+list(JOIN cli11_parts "\n" cli11_source)
+file(CONFIGURE OUTPUT cli11.cc CONTENT "${cli11_source}\n")
+add_library(cli11 STATIC ${CMAKE_CURRENT_BINARY_DIR}/cli11.cc)
+target_compile_definitions(cli11 PUBLIC CLI11_COMPILE)
+target_link_libraries(cli11 PUBLIC CLI11::CLI11)
+
+warptape_folder_sources(sources)
+add_executable(warptape ${sources})
+target_link_libraries(warptape PRIVATE
+  cli11 nlohmann_json::nlohmann_json warptape_inspect warptape_recorder warptape_target)
+warptape_self_contained(warptape)

@@ -1,0 +1,63 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "formats/error.h"
+
+namespace warptape::cli {
+namespace {
+
+std::vector<Command> AddCommands(CLI::App& app) { return {AddRecord(app), AddRunner(app)}; }
+
+int Fail(const std::exception& error, int trouble) {
+  fmt::print(stderr, "warptape: {}\n", error.what());
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  if (ours != nullptr && ours->kind() == ErrorKind::kNoSuchProgram) return 127;
+  if (ours != nullptr && ours->kind() == ErrorKind::kCannotExecute) return 126;
+  return trouble;
+}
+
+int Main(std::vector<std::string> arguments) {
+  CLI::App app("Records a CUDA program's device state on a tape; inspects and diffs tapes.",
+               "warptape");
+  app.set_version_flag("--version", "warptape " WARPTAPE_VERSION);
+  app.require_subcommand(1);
+  const std::vector<Command> commands = AddCommands(app);
+  const auto command = std::ranges::find_if(commands, [&](const Command& candidate) {
+    return !arguments.empty() && candidate.options->get_name() == arguments.front();
+  });
+  const bool known = command != commands.end();
+
+  // CLI11 rewrites what it parses, `[1,2]` for one, so it never sees the program's arguments.
+  const auto dashes = std::ranges::find(arguments, "--");
+  if (known && command->program != nullptr && dashes != arguments.end()) {
+    command->program->assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
+  try {
+    if (!known && !arguments.empty() && !arguments.front().starts_with('-')) {
+      throw Error(ErrorKind::kUsage, "'{}' is not a command. See 'warptape --help'.",
+                  arguments.front());
+    }
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+    if (!known) throw Error(ErrorKind::kUsage, "the command must come first");
+    const int status = command->run();
+    if (std::fflush(stdout) != 0) throw SystemError("cannot write the output");
+    return status;
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const std::exception& error) {
+    return Fail(error, known ? command->trouble : kExitTrouble);
+  }
+}
+
+}  // namespace
+}  // namespace warptape::cli
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only a mistake in our own option tables can throw.
+int main(int argc, char** argv) { return warptape::cli::Main({argv + 1, argv + argc}); }

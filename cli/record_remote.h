@@ -1,0 +1,36 @@
+// The part of `record` that runs the same command on another machine.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "formats/file.h"
+
+namespace warptape::cli {
+
+// What `record` was asked, wherever it runs.
+struct RecordRequest {
+  std::filesystem::path output;
+  Overwrite overwrite = Overwrite::kNo;
+  std::vector<std::string> program;
+  // NAME=value, added to the program's environment.
+  std::vector<std::string> environment;
+  // The program's folder, or empty.
+  std::string folder;
+  // The options that say what to record, as `record` on another machine takes them.
+  std::vector<std::string> recording_options;
+};
+
+struct RemoteOptions {
+  // Empty for this machine.
+  std::string target;
+  bool upload = false;
+};
+
+void AddRemoteOptions(CLI::App& record, RemoteOptions& options);
+// Returns `record`'s exit status.
+int RecordRemotely(const RemoteOptions& options, const RecordRequest& request);
+
+}  // namespace warptape::cli

@@ -1,0 +1,47 @@
+# Settings for all of our own code.
+add_library(warptape_options INTERFACE)
+target_include_directories(warptape_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(warptape_options SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
+target_compile_options(warptape_options INTERFACE
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+    -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+    -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=>)
+target_compile_definitions(warptape_options INTERFACE WARPTAPE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(warptape_options INTERFACE fmt::fmt-header-only Threads::Threads)
+
+# Sets `out` to the C++ sources of the current folder, without those named after it.
+function(warptape_folder_sources out)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc)
+  list(REMOVE_ITEM sources ${ARGN})
+  set(${out} ${sources} PARENT_SCOPE)
+endfunction()
+
+# warptape_library(NAME SOURCES file... [LINK target...])
+function(warptape_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINK" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_link_libraries(${name} PUBLIC warptape_options ${ARG_LINK})
+endfunction()
+
+# Makes a binary need nothing but glibc, so that it can be copied to any target.
+function(warptape_self_contained name)
+  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc
+    LINKER:--gc-sections LINKER:--as-needed)
+  set_target_properties(${name} PROPERTIES SKIP_BUILD_RPATH ON)
+endfunction()
+
+# Compiles a schema, and sets `out` to the generated source and header.
+function(warptape_schema out schema)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${schema})
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
+  set(generated ${PROJECT_BINARY_DIR}/generated)
+  file(MAKE_DIRECTORY ${generated})
+  add_custom_command(
+    OUTPUT ${generated}/${path}.c++ ${generated}/${path}.h
+    COMMAND CapnProto::capnp_tool compile -o $<TARGET_FILE:CapnProto::capnpc_cpp>:${generated}
+      --src-prefix ${PROJECT_SOURCE_DIR} -I ${PROJECT_SOURCE_DIR} -I ${CAPNP_INCLUDE_DIRECTORY}
+      ${source}
+    DEPENDS ${source} ${PROJECT_SOURCE_DIR}/formats/tape.capnp
+    VERBATIM)
+  set(${out} ${generated}/${path}.c++ ${generated}/${path}.h PARENT_SCOPE)
+endfunction()

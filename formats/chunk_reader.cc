@@ -1,0 +1,44 @@
+#include "formats/chunk_reader.h"
+
+#include <algorithm>
+
+#include "formats/chunk_codec.h"
+
+namespace warptape {
+
+bool ChunkReader::Read(const Fingerprint& fingerprint, std::span<std::byte> out) const {
+  std::call_once(loaded_, [this] { LoadTables(); });
+  thread_local Bytes payload;
+  for (const std::span<const ChunkLocation> table : tables_) {
+    for (const ChunkLocation& location :
+         std::ranges::equal_range(table, fingerprint.low, {}, &ChunkLocation::low)) {
+      ReadFrame(file_, location.offset, FrameKind::kChunk, payload);
+      try {
+        if (Load<Fingerprint>(payload) != fingerprint) continue;
+        const ByteView encoded = ByteView(payload).subspan(sizeof fingerprint);
+        if (DecodeChunk(encoded, out).size() == out.size()) return true;
+        throw Error(ErrorKind::kDamaged, "a chunk is shorter than its buffer says");
+      } catch (const Error& error) {
+        throw DamageAt(file_, location.offset, error.what());
+      }
+    }
+  }
+  return false;
+}
+
+void ChunkReader::LoadTables() const {
+  if (!index_.chunks.empty()) {
+    tables_ = {index_.chunks};
+    return;
+  }
+  tables_.clear();
+  for (const Section& section : index_.sections) {
+    if (section.kind != FrameKind::kChunkTable) continue;
+    Bytes& table = storage_.emplace_back();
+    ReadFrame(file_, section.offset, section.kind, table);
+    tables_.emplace_back(reinterpret_cast<const ChunkLocation*>(table.data()),
+                         table.size() / sizeof(ChunkLocation));
+  }
+}
+
+}  // namespace warptape

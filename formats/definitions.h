@@ -1,0 +1,45 @@
+// The facts that hold for a whole tape: what ran, where, with which code, and how it ended.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/ids.h"
+#include "formats/record.h"
+
+namespace warptape {
+
+struct Gap {
+  std::string reason;
+  schema::Gap::Subject subject = schema::Gap::Subject::STATE;
+  OperationId from{};
+};
+
+// Its readers last as long as it does.
+class Definitions {
+ public:
+  void Add(const std::shared_ptr<const Records>& records);
+
+  // Throws kDamaged where the tape does not define it.
+  [[nodiscard]] schema::Kernel::Reader kernel(std::uint32_t id) const;
+
+  schema::Run::Reader run;
+  std::optional<schema::Ending::Reader> ending;
+  std::optional<schema::Audit::Reader> audit;
+  std::map<std::uint32_t, schema::Context::Reader> contexts;
+  std::map<std::uint32_t, schema::Stream::Reader> streams;
+  std::map<std::uint32_t, schema::Module::Reader> modules;
+  std::map<std::uint32_t, schema::Kernel::Reader> kernels;
+  std::map<std::uint32_t, schema::Source::Reader> sources;
+  std::map<std::uint32_t, schema::HostStack::Reader> host_stacks;
+  std::vector<Gap> gaps;
+
+ private:
+  std::vector<std::shared_ptr<const Records>> storage_;
+};
+
+}  // namespace warptape

@@ -1,0 +1,87 @@
+#include "formats/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <utility>
+
+namespace warptape {
+
+File File::Open(const std::filesystem::path& path) {
+  // Without O_NONBLOCK, a named pipe would block here before it could be refused.
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) throw SystemError("cannot open {}", path.string());
+  File file(descriptor, path.string());
+  if (!std::filesystem::is_regular_file(path)) {
+    throw Error(ErrorKind::kNotOurs, "{} is not a regular file", file.name());
+  }
+  return file;
+}
+
+File File::Create(const std::filesystem::path& path, Overwrite overwrite) {
+  constexpr mode_t kOwnerOnly = 0600;
+  std::error_code ignored;
+  const bool device = std::filesystem::is_other(path, ignored);
+  const int mode = device ? 0 : O_CREAT | (overwrite == Overwrite::kYes ? O_TRUNC : O_EXCL);
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC | mode, kOwnerOnly);
+  if (descriptor < 0 && errno == EEXIST) {
+    throw Error(ErrorKind::kUsage, "{} exists. Choose another name, or pass --force.",
+                path.string());
+  }
+  if (descriptor < 0) throw SystemError("cannot create {}", path.string());
+  // An overwritten file would keep its old, perhaps wider, permissions.
+  if (!device) fchmod(descriptor, kOwnerOnly);
+  return {descriptor, path.string()};
+}
+
+File::File(File&& other) noexcept
+    : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  std::swap(name_, other.name_);
+  return *this;
+}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+std::uint64_t File::size() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) throw SystemError("cannot read {}", name_);
+  return static_cast<std::uint64_t>(status.st_size);
+}
+
+void File::Read(std::uint64_t offset, std::span<std::byte> out) const {
+  while (!out.empty()) {
+    const ssize_t count = pread(descriptor_, out.data(), out.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw SystemError("cannot read {}", name_);
+    if (count == 0) throw Error(ErrorKind::kDamaged, "{} is cut short at byte {}", name_, offset);
+    offset += static_cast<std::uint64_t>(count);
+    out = out.subspan(static_cast<std::size_t>(count));
+  }
+}
+
+Bytes File::ReadAll() const {
+  Bytes bytes(size());
+  Read(0, bytes);
+  return bytes;
+}
+
+void File::Append(ByteView bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw SystemError("cannot write {}", name_);
+    bytes = bytes.subspan(static_cast<std::size_t>(count));
+  }
+}
+
+void File::Close() {
+  if (close(std::exchange(descriptor_, -1)) != 0) throw SystemError("cannot write {}", name_);
+}
+
+}  // namespace warptape

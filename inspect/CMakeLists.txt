@@ -1,0 +1,2 @@
+add_library(warptape_inspect INTERFACE)
+target_link_libraries(warptape_inspect INTERFACE warptape_formats)

@@ -1,0 +1,2 @@
+add_subdirectory(target)
+add_library(warptape_recorder INTERFACE)

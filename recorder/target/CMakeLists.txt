@@ -1,0 +1,1 @@
+add_library(warptape_target INTERFACE)

@@ -1,0 +1,25 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(benchmark CONFIG REQUIRED)
+include(GoogleTest)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+warptape_library(warptape_test_support
+  SOURCES support/tape_builder.cc
+  LINK warptape_formats)
+
+# warptape_test(NAME SOURCES file... LINK target...)
+function(warptape_test name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINK" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  # Optimising test bodies costs more time than it saves.
+  target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+  target_compile_definitions(${name} PRIVATE WARPTAPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${name} PRIVATE ${ARG_LINK} warptape_test_support GTest::gmock_main)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
+endfunction()
+
+add_subdirectory(formats)
+add_subdirectory(inspect)
+add_subdirectory(recorder)
+add_subdirectory(bench)

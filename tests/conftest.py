@@ -1,0 +1,26 @@
+"""What the end-to-end tests share. They run from a checkout and from the GPU kit alike."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from support.product import Warptape
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def build():
+    """The folder that holds bin/, lib/ and the built samples/."""
+    return Path(os.environ.get("WARPTAPE_BUILD", ROOT / "build"))
+
+
+@pytest.fixture(scope="session")
+def tapes():
+    return ROOT / "samples" / "tapes"
+
+
+@pytest.fixture
+def warptape(build, tmp_path):
+    return Warptape(build / "bin" / "warptape", tmp_path)

@@ -7,34 +7,34 @@ dependencies:
   # The old sysroot makes binaries that run on any target with glibc 2.28.
   - gxx_linux-64=14
   - sysroot_linux-64=2.28
-  - cmake
-  - ninja
-  - ccache
-  - mold
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4
+  - mold=2.40
   - cuda-version=13.1
   - cuda-nvcc
   - cuda-cupti-dev
   - cuda-gdb
   - capnproto=1.1
-  - zstd-static
-  - xxhash
+  - zstd-static=1.5
+  - xxhash=0.8
   - lz4-c=1.9
   - lz4-c-static
-  - cli11
-  - fmt
-  - nlohmann_json
-  - tomlplusplus
-  - libhwy
-  - libboost-headers
-  - gtest
-  - gmock
-  - benchmark
-  - openssh
+  - cli11=2.7
+  - fmt=12
+  - nlohmann_json=3.12
+  - tomlplusplus=3.3
+  - libhwy=1.4
+  - libboost-headers=1.91
+  - gtest=1.17
+  - gmock=1.17
+  - benchmark=1.9
+  - openssh=10
   - clang-tools=22
   - clang-22  # For the built-in headers, which clang-tidy needs.
-  - shellcheck
+  - shellcheck=0.11
   - python=3.11
-  - numpy
-  - pytest
-  - ruff
-  - mypy
+  - numpy=2
+  - pytest=9
+  - ruff=0.16
+  - mypy=2.3

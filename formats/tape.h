@@ -51,6 +51,10 @@ class Tape {
   [[nodiscard]] std::optional<Gap> Read(const BufferState& buffer, std::uint64_t offset,
                                         std::span<std::byte> out) const;
   [[nodiscard]] std::optional<Gap> Read(schema::Blob::Reader blob, Bytes& out) const;
+  // From the `size` bytes that `chunks` name. The range must lie within them.
+  [[nodiscard]] std::optional<Gap> ReadRange(std::span<const Fingerprint> chunks,
+                                             std::uint64_t size, std::uint64_t offset,
+                                             std::span<std::byte> out) const;
 
   // In no particular order. An operation has at most one.
   void ForEachTiming(const std::function<void(schema::Timing::Reader)>& visit) const;
@@ -70,9 +74,6 @@ class Tape {
   // Replays from the nearest key frame up to that stop or operation, and returns it unapplied.
   struct Found;
   [[nodiscard]] Found Seek(std::uint64_t Counts::* field, std::uint64_t number) const;
-  [[nodiscard]] std::optional<Gap> ReadRange(std::span<const Fingerprint> chunks,
-                                             std::uint64_t size, std::uint64_t offset,
-                                             std::span<std::byte> out) const;
 
   File file_;
   TapeIndex index_;

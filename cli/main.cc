@@ -3,19 +3,37 @@
 #include <algorithm>
 #include <cstdio>
 #include <exception>
+#include <sstream>
 #include <string>
 #include <vector>
 
 #include "cli/command.h"
+#include "cli/options.h"
+#include "cli/print.h"
 #include "formats/error.h"
 
 namespace warptape::cli {
 namespace {
 
-std::vector<Command> AddCommands(CLI::App& app) { return {AddRecord(app), AddRunner(app)}; }
+std::vector<Command> AddCommands(CLI::App& app) {
+  const auto add = [&](const char* name, Run (*declare)(Options), const char* help) -> Command {
+    CLI::App* options = app.add_subcommand(name, help);
+    return {.options = options, .run = declare(Options(*options))};
+  };
+  return {AddRecord(app),
+          add("info", Info, "Say what ran, where, how it ended, and what the tape lacks"),
+          add("list", List, "List a tape's stops"),
+          add("show", Show, "Show a stop, or the values in a buffer"),
+          add("export", Export, "Write a buffer to a .npy or raw file"),
+          add("import", Import, "Make a tape from a .npy file"),
+          add("verify", Verify, "Check every checksum and fingerprint of a tape"),
+          AddRunner(app)};
+}
 
 int Fail(const std::exception& error, int trouble) {
-  fmt::print(stderr, "warptape: {}\n", error.what());
+  // A message may quote a tape, and may have several lines.
+  std::istringstream message(std::string("warptape: ") + error.what());
+  for (std::string line; std::getline(message, line);) PrintLine(stderr, line);
   const auto* ours = dynamic_cast<const Error*>(&error);
   if (ours != nullptr && ours->kind() == ErrorKind::kNoSuchProgram) return 127;
   if (ours != nullptr && ours->kind() == ErrorKind::kCannotExecute) return 126;

@@ -1,2 +1,2 @@
-add_library(warptape_inspect INTERFACE)
-target_link_libraries(warptape_inspect INTERFACE warptape_formats)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+warptape_library(warptape_inspect SOURCES ${sources} LINK warptape_formats)

@@ -1,0 +1,158 @@
+#include <fmt/chrono.h>
+#include <fmt/ranges.h>
+
+#include <map>
+
+#include "cli/options.h"
+#include "cli/print.h"
+#include "cli/wording.h"
+#include "inspect/text.h"
+
+namespace warptape::cli {
+namespace {
+
+struct Timings {
+  std::uint64_t cupti = 0;
+  std::uint64_t agent = 0;
+};
+
+Timings CountTimings(const Tape& tape) {
+  Timings timings;
+  tape.ForEachTiming([&](schema::Timing::Reader timing) {
+    ++(timing.getSource() == schema::Timing::Clock::CUPTI ? timings.cupti : timings.agent);
+  });
+  return timings;
+}
+
+std::string DriverOf(schema::Context::Reader context) {
+  return fmt::format("{}.{}", context.getDriverVersion() / 1000,
+                     context.getDriverVersion() % 1000 / 10);
+}
+
+Json EndingJson(const std::optional<schema::Ending::Reader>& ending) {
+  if (!ending) return {};
+  Json json = Json::Object();
+  if (ending->isExitStatus()) json.Set("exit_status", ending->getExitStatus());
+  if (ending->isSignal()) json.Set("signal", ending->getSignal());
+  if (ending->isHang()) json.Set("hang", true);
+  return json;
+}
+
+void PrintJson(const Tape& tape) {
+  const Definitions& facts = tape.definitions();
+  const auto text = [](capnp::Data::Reader data) { return AsText(AsBytes(data)); };
+  const auto gap = [](const Gap& item) {
+    return Json::Object({{"reason", item.reason},
+                         {"subject", NameOf(item.subject)},
+                         {"from_operation", Number(item.from)}});
+  };
+  const auto context = [](const auto& entry) {
+    return Json::Object({{"gpu", AsText(entry.second.getGpu())},
+                         {"architecture", entry.second.getArchitecture()},
+                         {"driver", DriverOf(entry.second)}});
+  };
+  const auto module = [](const auto& entry) {
+    return Json::Object(
+        {{"origin", AsText(entry.second.getOrigin())},
+         {"kind", entry.second.getKind() == schema::Module::Kind::PTX ? "ptx" : "cubin"},
+         {"architecture", entry.second.getArchitecture()}});
+  };
+  const Timings timings = CountTimings(tape);
+  Json::Object(
+      {{"complete", tape.complete()},
+       {"level", NameOf(facts.run.getLevel())},
+       {"stops", tape.counts().stops},
+       {"operations", tape.counts().operations},
+       {"launches", tape.counts().launches},
+       {"command", Json::ArrayOf(facts.run.getArguments(), text)},
+       {"folder", text(facts.run.getFolder())},
+       {"environment", Json::ArrayOf(facts.run.getEnvironment(), text)},
+       {"host", AsText(facts.run.getHost())},
+       {"live", facts.run.getLive()},
+       {"imported", facts.run.getImported()},
+       {"contexts", Json::ArrayOf(facts.contexts, context)},
+       {"modules", Json::ArrayOf(facts.modules, module)},
+       {"audit", facts.audit ? Json::Object({{"agent_launches", facts.audit->getAgentLaunches()},
+                                             {"cupti_launches", facts.audit->getCuptiLaunches()}})
+                             : Json()},
+       {"ending", EndingJson(facts.ending)},
+       {"duration_ns", facts.ending ? Json(facts.ending->getDuration()) : Json()},
+       {"output_tail", facts.ending ? Json(text(facts.ending->getOutputTail())) : Json()},
+       {"timings", Json::Object({{"cupti", timings.cupti}, {"agent", timings.agent}})},
+       {"gaps", Json::ArrayOf(facts.gaps, gap)}})
+      .Print();
+}
+
+std::string EndingText(schema::Ending::Reader ending) {
+  std::string text = "in a way that was not seen";
+  if (ending.isExitStatus()) text = fmt::format("with exit status {}", ending.getExitStatus());
+  if (ending.isSignal()) text = fmt::format("by signal {}", ending.getSignal());
+  if (ending.isHang()) text = "in a hang";
+  if (ending.getDuration() != 0) text += ", after " + FormatDuration(ending.getDuration());
+  return text;
+}
+
+void PrintRun(const Definitions& facts) {
+  const schema::Run::Reader run = facts.run;
+  std::vector<std::string> words;
+  for (const auto word : run.getArguments()) words.push_back(ShellWord(AsText(AsBytes(word))));
+  Item(run.getImported() ? "from" : "ran", "{}{}", fmt::join(words, " "),
+       run.getLive() ? "  (under cuda-gdb)" : "");
+  if (run.getHost().size() != 0) {
+    Item("where", "{}:{}", AsText(run.getHost()), AsText(AsBytes(run.getFolder())));
+  }
+  if (run.getStartedAt() != 0) {
+    Item("when", "{:%F %T} UTC",
+         fmt::gmtime(static_cast<std::time_t>(run.getStartedAt() / 1'000'000'000)));
+  }
+  for (const auto variable : run.getEnvironment()) Item("env", "{}", AsText(AsBytes(variable)));
+  for (const auto& [id, context] : facts.contexts) {
+    Item("gpu", "{}, sm_{}, driver for CUDA {}", AsText(context.getGpu()),
+         context.getArchitecture(), DriverOf(context));
+  }
+  std::map<std::string, std::uint64_t> images;
+  for (const auto& [id, module] : facts.modules) {
+    ++images[fmt::format("{} for sm_{} from {}",
+                         module.getKind() == schema::Module::Kind::PTX ? "PTX" : "machine code",
+                         module.getArchitecture(), AsText(module.getOrigin()))];
+  }
+  for (const auto& [image, count] : images)
+    Item("code", "{} of {}", Counted(count, "module"), image);
+  if (facts.ending && !run.getImported()) Item("ended", "{}", EndingText(*facts.ending));
+}
+
+void PrintText(const Tape& tape) {
+  const Definitions& facts = tape.definitions();
+  Line("{}: {} tape at level {}, {}", tape.name(), tape.complete() ? "a complete" : "an incomplete",
+       NameOf(facts.run.getLevel()), FormatSize(tape.file().size()));
+  PrintRun(facts);
+  Item("holds", "{}, {}, {} of {}", Counted(tape.counts().stops, "stop"),
+       Counted(tape.counts().operations, "operation"), Counted(tape.counts().launches, "launch"),
+       Counted(facts.kernels.size(), "kernel"));
+  if (facts.audit) {
+    Item("audit", "the agent saw {}, and CUPTI {}",
+         Counted(facts.audit->getAgentLaunches(), "launch"),
+         Grouped(facts.audit->getCuptiLaunches()));
+  }
+  if (facts.gaps.empty()) Item("gaps", "none");
+  for (const Gap& gap : facts.gaps) Item("gap", "{}: {}", NameOf(gap.subject), gap.reason);
+}
+
+}  // namespace
+
+Run Info(Options options) {
+  struct Request {
+    std::string tape;
+    bool json = false;
+  };
+  const auto request = std::make_shared<Request>();
+  options.Required("TAPE", request->tape, "A .wtape file");
+  options.Json(request->json);
+  return [request] {
+    const Tape tape(PathOf(request->tape));
+    (request->json ? PrintJson : PrintText)(tape);
+    return 0;
+  };
+}
+
+}  // namespace warptape::cli

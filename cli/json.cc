@@ -1,0 +1,65 @@
+#include "cli/json.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace warptape::cli {
+namespace {
+
+using Value = nlohmann::ordered_json;
+
+// Escaping all but ASCII keeps control characters away from a terminal.
+std::string Dump(const Value& value, int indent) {
+  return value.dump(indent, ' ', /*ensure_ascii=*/true, Value::error_handler_t::replace);
+}
+
+}  // namespace
+
+Json::Json() : value_(std::make_shared<Value>()) {}
+Json::Json(bool value) : Json() { *value_ = value; }
+Json::Json(std::int64_t value) : Json() { *value_ = value; }
+Json::Json(std::uint64_t value) : Json() { *value_ = value; }
+Json::Json(std::string_view text) : Json() { *value_ = text; }
+Json::Json(double value) : Json() {
+  *value_ = std::isfinite(value) ? Value(value) : Value(fmt::format("{}", value));
+}
+
+Json Json::Object(std::initializer_list<std::pair<std::string_view, Json>> members) {
+  Json object;
+  *object.value_ = Value::object();
+  for (const auto& [key, value] : members) object.Set(key, value);
+  return object;
+}
+
+Json Json::Array(std::initializer_list<Json> items) {
+  Json array;
+  *array.value_ = Value::array();
+  for (const Json& item : items) array.Push(item);
+  return array;
+}
+
+void Json::Set(std::string_view key, const Json& value) {
+  (*value_)[std::string(key)] = *value.value_;
+}
+
+void Json::Push(const Json& value) { value_->push_back(*value.value_); }
+
+void Json::Print() const { fmt::print("{}\n", Dump(*value_, 2)); }
+
+void Json::PrintWith(std::string_view key, const std::function<void(const Sink&)>& produce) const {
+  // The opening waits for the first item, so that an early failure prints nothing.
+  Value head = *value_;
+  head[std::string(key)] = Value::array();
+  const std::string text = Dump(head, 2);
+  const std::size_t split = text.rfind(']');
+  bool first = true;
+  produce([&](const Json& item) {
+    fmt::print("{}\n    {}", first ? text.substr(0, split) : ",", Dump(*item.value_, -1));
+    first = false;
+  });
+  fmt::print("{}\n", first ? text : "\n  " + text.substr(split));
+}
+
+}  // namespace warptape::cli

@@ -1,0 +1,121 @@
+#include <algorithm>
+
+#include "cli/options.h"
+#include "cli/print.h"
+#include "cli/wording.h"
+#include "inspect/arguments.h"
+
+namespace warptape::cli {
+namespace {
+
+struct Request {
+  std::string tape;
+  bool operations = false;
+  bool json = false;
+};
+
+// A stop with its operation, or an operation alone.
+struct Row {
+  OperationId operation_id{};
+  schema::Operation::Reader operation;
+  std::optional<std::uint64_t> duration;
+  StopId stop_id{};
+  std::optional<schema::Stop::Reader> stop;
+};
+
+void ForEachRow(const Tape& tape, bool operations, const std::function<void(const Row&)>& visit) {
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> durations;
+  tape.ForEachTiming([&](schema::Timing::Reader timing) {
+    durations.emplace_back(timing.getOperation(), timing.getDuration());
+  });
+  std::ranges::sort(durations);
+  Held<schema::Operation> held;
+  std::optional<OperationId> held_id;
+  for (EventStream events(tape); events.Next();) {
+    const schema::Event::Reader event = events.event();
+    if (event.isOperation()) {
+      held = events.held().Part(event.getOperation());
+      held_id = events.operation_id();
+    }
+    if (operations ? !event.isOperation() : !event.isStop()) continue;
+    Row row{.operation_id = events.operation_id(), .stop_id = events.stop_id()};
+    const Held<schema::Operation> operation =
+        held_id == row.operation_id ? held : tape.operation(row.operation_id);
+    row.operation = *operation;
+    if (event.isStop()) row.stop = event.getStop();
+    const auto timing =
+        std::ranges::lower_bound(durations, std::pair(Number(row.operation_id), std::uint64_t{0}));
+    if (timing != durations.end() && timing->first == Number(row.operation_id)) {
+      row.duration = timing->second;
+    }
+    visit(row);
+  }
+}
+
+Json RowJson(const Tape& tape, const Row& row) {
+  Json json = Json::Object();
+  if (row.stop) json.Set("stop", Number(row.stop_id));
+  json.Set("operation", Number(row.operation_id));
+  json.Set("kind", row.stop ? NameOf(row.stop->getKind()) : KindOf(row.operation));
+  json.Set("kernel", KernelJson(tape, row.operation));
+  if (!row.operation.isLaunch()) json.Set("what", Describe(tape.definitions(), row.operation));
+  json.Set("stream", row.operation.getStream());
+  if (row.duration) json.Set("duration_ns", *row.duration);
+  if (!row.stop) {
+    json.Set("error", row.operation.getError());
+    return json;
+  }
+  json.Set("changed_chunks", row.stop->getChanges().size());
+  json.Set("overlapped", Json::ArrayOf(row.stop->getOverlapped()));
+  if (IsHalt(*row.stop)) json.Set("location", AsText(row.stop->getHalt().getLocation()));
+  return json;
+}
+
+void PrintRow(const Tape& tape, const Row& row) {
+  std::string what = Describe(tape.definitions(), row.operation);
+  const std::string time = row.duration ? FormatDuration(*row.duration) : "";
+  if (!row.stop) {
+    if (row.operation.getError() != 0) {
+      what += fmt::format("  refused with error {}", row.operation.getError());
+    }
+    return Line("{:>9}  {:<6}  {:>6}  {:>9}  {}", Number(row.operation_id), KindOf(row.operation),
+                row.operation.getStream(), time, what);
+  }
+  if (IsHalt(*row.stop)) what += fmt::format("  at {}", AsText(row.stop->getHalt().getLocation()));
+  if (row.stop->getOverlapped().size() != 0) what += "  (overlapped other work)";
+  Line("{:>7}  {:<10}  {:>6}  {:>9}  {:>7}  {}", Number(row.stop_id), NameOf(row.stop->getKind()),
+       row.operation.getStream(), time, row.stop->getChanges().size(), what);
+}
+
+int RunList(const Request& request) {
+  const Tape tape(PathOf(request.tape));
+  NoteIfIncomplete(tape);
+  const bool no_stops = !request.operations && tape.counts().stops == 0;
+  if (no_stops) {
+    const bool trace = tape.definitions().run.getLevel() == schema::Level::TRACE;
+    Note(fmt::format("{} has no stops{}. 'warptape list --operations' lists what ran.", tape.name(),
+                     trace ? ": it was recorded with --level trace" : ""));
+  }
+  if (request.json) {
+    Json::Object().PrintWith(request.operations ? "operations" : "stops", [&](const auto& sink) {
+      ForEachRow(tape, request.operations, [&](const Row& row) { sink(RowJson(tape, row)); });
+    });
+  } else if (!no_stops) {
+    Line("{}", request.operations ? "operation  kind    stream       time  what"
+                                  : "   stop  kind        stream       time   chunks  what");
+    ForEachRow(tape, request.operations, [&](const Row& row) { PrintRow(tape, row); });
+  }
+  return 0;
+}
+
+}  // namespace
+
+Run List(Options options) {
+  const auto request = std::make_shared<Request>();
+  options.Required("TAPE", request->tape, "A .wtape file");
+  options.Flag("--operations", request->operations, "List every operation instead, at any level");
+  options.Json(request->json);
+  return [request] { return RunList(*request); };
+}
+
+}  // namespace warptape::cli

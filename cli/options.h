@@ -1,0 +1,60 @@
+// The options of the commands that read tapes. Each lives in the file of its name.
+//
+// They declare their options through this class, which keeps CLI11's headers, the larger part of a
+// command's compile time, in one file.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's own.
+class App;
+}
+
+namespace warptape {
+struct ArrayRequest;
+}
+
+namespace warptape::cli {
+
+// A name without dashes is a positional argument. Values must outlive the parsing.
+class Options {
+ public:
+  explicit Options(CLI::App& command) : command_(&command) {}
+
+  void Flag(const std::string& name, bool& value, const std::string& help);
+  void Required(const std::string& name, std::string& value, const std::string& help);
+  void Add(const std::string& name, std::optional<std::string>& value, const std::string& help);
+  void Add(const std::string& name, std::optional<std::int64_t>& value, const std::string& help);
+  // These two refuse negative numbers.
+  void Add(const std::string& name, std::optional<std::uint64_t>& value, const std::string& help);
+  void Add(const std::string& name, std::optional<double>& value, const std::string& help);
+
+  void Json(bool& value) { Flag("--json", value, "Print the report as JSON"); }
+  void Force(bool& value) { Flag("--force", value, "Overwrite an existing file"); }
+  void Stop(std::optional<std::int64_t>& value) {
+    Add("--stop", value, "The stop's number; -1 is the last");
+  }
+  // --as, --offset, --count and --shape.
+  void Elements(ArrayRequest& request);
+
+ private:
+  CLI::App* command_;
+};
+
+inline constexpr const char* kBufferHelp =
+    "argN, a global's name, a buffer's number, a device address, or 'shared'";
+
+// Each declares its options, and returns what runs it and gives the exit status.
+using Run = std::function<int()>;
+Run Info(Options options);
+Run List(Options options);
+Run Show(Options options);
+Run Export(Options options);
+Run Import(Options options);
+Run Verify(Options options);
+
+}  // namespace warptape::cli

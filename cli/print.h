@@ -1,0 +1,42 @@
+// Text for people. Every line passes through Printable, so no tape can control a terminal.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace warptape::cli {
+
+// Escapes control characters and bytes that are not UTF-8.
+[[nodiscard]] std::string Printable(std::string_view text);
+void PrintLine(std::FILE* to, std::string_view line);
+
+template <typename... Args>
+void Line(fmt::format_string<Args...> format, Args&&... args) {
+  PrintLine(stdout, fmt::format(format, std::forward<Args>(args)...));
+}
+
+// An indented line under a label.
+template <typename... Args>
+void Item(std::string_view label, fmt::format_string<Args...> format, Args&&... args) {
+  Line("  {:<7} {}", label, fmt::format(format, std::forward<Args>(args)...));
+}
+
+// Something to know that is not part of the result.
+void Note(std::string_view text);
+
+// "1.5 MiB"
+[[nodiscard]] std::string FormatSize(std::uint64_t bytes);
+// "12.3 µs"
+[[nodiscard]] std::string FormatDuration(std::uint64_t nanoseconds);
+
+// Command lines are UTF-8 on every system.
+[[nodiscard]] inline std::filesystem::path PathOf(const std::string& argument) {
+  return std::u8string(argument.begin(), argument.end());
+}
+
+}  // namespace warptape::cli

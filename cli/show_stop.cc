@@ -1,0 +1,129 @@
+#include "cli/show_stop.h"
+
+#include <map>
+
+#include "cli/print.h"
+#include "cli/show_halt.h"
+#include "cli/wording.h"
+#include "inspect/arguments.h"
+#include "inspect/text.h"
+
+namespace warptape::cli {
+namespace {
+
+std::map<BufferId, std::uint64_t> ChangedChunks(const StopView& stop) {
+  std::map<BufferId, std::uint64_t> changed;
+  for (const auto change : stop.stop->getChanges()) ++changed[BufferId{change.getBuffer()}];
+  return changed;
+}
+
+Json ArgumentJson(std::size_t index, const Argument& argument) {
+  const Parameter& parameter = argument.parameter;
+  const bool number =
+      !parameter.is_pointer && parameter.type && parameter.type->size == parameter.size;
+  Json json =
+      Json::Object({{"name", fmt::format("arg{}", index)},
+                    {"type", parameter.declared.empty() ? Json() : Json(parameter.declared)},
+                    {"size", parameter.size},
+                    {"value", number ? ToJson(*parameter.type, argument.bytes)
+                                     : Json(FormatArgument(parameter, argument.bytes))}});
+  if (argument.is_buffer()) {
+    json.Set("buffer", Number(argument.pointers.front().buffer));
+    json.Set("offset", argument.pointers.front().offset);
+  } else if (!argument.pointers.empty()) {
+    json.Set("pointers", Json::ArrayOf(argument.pointers, [](const ArgumentPointer& pointer) {
+               return Json::Object({{"position", pointer.position},
+                                    {"buffer", Number(pointer.buffer)},
+                                    {"offset", pointer.offset}});
+             }));
+  }
+  return json;
+}
+
+Json StopJson(const Tape& tape, const StopView& stop) {
+  Json json = Json::Object({{"stop", Number(stop.id)},
+                            {"kind", NameOf(stop.stop->getKind())},
+                            {"operation", Number(stop.operation_id)},
+                            {"stream", stop.operation->getStream()},
+                            {"kernel", KernelJson(tape, *stop.operation)}});
+  if (stop.operation->isLaunch()) {
+    const schema::Launch::Reader launch = stop.operation->getLaunch();
+    json.Set("grid_shape", ToJson(launch.getGrid()));
+    json.Set("block_shape", ToJson(launch.getBlock()));
+    json.Set("dynamic_shared_memory", launch.getDynamicSharedMemory());
+    json.Set("arguments", Json::ArrayOf(ArgumentsAt(tape, stop),
+                                        [index = std::size_t{0}](const Argument& argument) mutable {
+                                          return ArgumentJson(index++, argument);
+                                        }));
+  } else {
+    json.Set("what", Describe(tape.definitions(), *stop.operation));
+  }
+  auto changed = ChangedChunks(stop);
+  json.Set("buffers", Json::ArrayOf(stop.state.buffers(), [&](const auto& entry) {
+             const BufferState& buffer = entry.second;
+             return Json::Object({{"id", Number(buffer.id)},
+                                  {"name", AsText(buffer.allocation->getName())},
+                                  {"kind", NameOf(buffer.allocation->getKind())},
+                                  {"address", Hex(Number(buffer.address))},
+                                  {"size", buffer.size},
+                                  {"changed_chunks", changed[buffer.id]}});
+           }));
+  json.Set("unread", Json::ArrayOf(stop.stop->getUnread()));
+  json.Set("overlapped", Json::ArrayOf(stop.stop->getOverlapped()));
+  return json;
+}
+
+void PrintLaunch(const Tape& tape, const StopView& stop) {
+  const schema::Launch::Reader launch = stop.operation->getLaunch();
+  Item("shape", "grid {}, block {}, {} of dynamic shared memory", FormatDim(launch.getGrid()),
+       FormatDim(launch.getBlock()), FormatSize(launch.getDynamicSharedMemory()));
+  const auto place = [&](const ArgumentPointer& pointer) {
+    return FormatPlace(*stop.state.buffers().at(pointer.buffer).allocation, pointer.offset);
+  };
+  for (std::size_t index = 0; const Argument& argument : ArgumentsAt(tape, stop)) {
+    const Parameter& parameter = argument.parameter;
+    const std::string name = fmt::format("arg{}", index++);
+    Item(name, "{} = {}",
+         parameter.declared.empty() ? Counted(parameter.size, "byte") : parameter.declared,
+         argument.is_buffer() ? place(argument.pointers.front())
+                              : FormatArgument(parameter, argument.bytes));
+    if (argument.is_buffer()) continue;
+    for (const ArgumentPointer& pointer : argument.pointers) {
+      Item("", "{}+{} = {}", name, pointer.position, place(pointer));
+    }
+  }
+}
+
+void PrintBuffers(const StopView& stop) {
+  auto changed = ChangedChunks(stop);
+  Line("  buffer  kind                address        size  changed chunks");
+  for (const auto& [id, buffer] : stop.state.buffers()) {
+    const std::string row = fmt::format(
+        "{:>6}  {:<11}  {:>14}  {:>10}  {:<14}  {}", Number(id),
+        NameOf(buffer.allocation->getKind()), Hex(Number(buffer.address)), FormatSize(buffer.size),
+        buffer.current.empty() ? "not recorded" : Grouped(changed[id]),
+        AsText(buffer.allocation->getName()));
+    Line("  {}", row.substr(0, row.find_last_not_of(' ') + 1));
+  }
+}
+
+}  // namespace
+
+void ShowStop(const Tape& tape, const StopView& stop, const std::optional<std::string>& thread,
+              bool json) {
+  const std::optional<schema::Thread::Reader> chosen = ChooseThread(stop, thread);
+  if (json) {
+    Json report = StopJson(tape, stop);
+    if (IsHalt(*stop.stop)) AddHalt(stop.stop->getHalt(), chosen, report);
+    return report.Print();
+  }
+  Line("Stop {}, {} operation {} on stream {}: {}", Number(stop.id),
+       IsHalt(*stop.stop) ? fmt::format("a {} in", NameOf(stop.stop->getKind())) : "after",
+       Number(stop.operation_id), stop.operation->getStream(),
+       Describe(tape.definitions(), *stop.operation));
+  if (stop.operation->isLaunch()) PrintLaunch(tape, stop);
+  if (IsHalt(*stop.stop)) PrintHalt(tape, stop.stop->getHalt(), chosen);
+  PrintBuffers(stop);
+}
+
+}  // namespace warptape::cli

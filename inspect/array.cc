@@ -1,0 +1,189 @@
+#include "inspect/array.h"
+
+#include <algorithm>
+
+#include "formats/npy.h"
+#include "inspect/arguments.h"
+#include "inspect/inference.h"
+#include "inspect/text.h"
+
+namespace warptape {
+namespace {
+
+struct Target {
+  const BufferState* buffer = nullptr;
+  std::uint64_t offset = 0;
+  std::optional<ElementType> type;
+};
+
+// `name` is "2" for a pointer argument, or "2+16" for the pointer 16 bytes into a struct.
+Target ArgumentTarget(const StopView& stop, const std::vector<Argument>& arguments,
+                      std::uint64_t index, std::optional<std::uint64_t> position) {
+  if (index >= arguments.size()) {
+    throw Error(ErrorKind::kUsage, "there is no arg{}: stop {} has {}", index, Number(stop.id),
+                Counted(arguments.size(), "argument"));
+  }
+  const Argument& argument = arguments[index];
+  for (const ArgumentPointer& pointer : argument.pointers) {
+    if (pointer.position != position.value_or(0)) continue;
+    return {.buffer = stop.state.Find(pointer.buffer),
+            .offset = pointer.offset,
+            .type = argument.parameter.is_pointer ? argument.parameter.type : std::nullopt};
+  }
+  if (!argument.pointers.empty()) {
+    throw Error(ErrorKind::kUsage, "arg{0} is a struct. Name a pointer in it, such as arg{0}+{1}.",
+                index, argument.pointers.front().position);
+  }
+  throw Error(ErrorKind::kUsage, "arg{} does not point into a live buffer; its value is {}", index,
+              FormatArgument(argument.parameter, argument.bytes));
+}
+
+Target NamedTarget(const StopView& stop, const std::string& name) {
+  Target target;
+  const std::optional<std::uint64_t> number = ParseNumber(name);
+  if (number && name.starts_with("0x")) {
+    target.buffer = stop.state.Containing(DeviceAddress{*number});
+    if (target.buffer != nullptr) target.offset = *number - Number(target.buffer->address);
+  } else {
+    for (const auto& [id, buffer] : stop.state.buffers()) {
+      if (number ? *number != Number(id) : AsText(buffer.allocation->getName()) != name) continue;
+      if (target.buffer != nullptr) {
+        throw Error(ErrorKind::kUsage, "buffers {} and {} are both named {}. Give the number.",
+                    Number(target.buffer->id), Number(id), name);
+      }
+      target.buffer = &buffer;
+    }
+  }
+  if (target.buffer == nullptr) {
+    throw Error(ErrorKind::kUsage,
+                "no buffer '{0}' is live at stop {1}. 'warptape show --stop {1}' lists them.", name,
+                Number(stop.id));
+  }
+  return target;
+}
+
+Target FindTarget(const Tape& tape, const StopView& stop, const std::string& name) {
+  const std::vector<Argument> arguments = ArgumentsAt(tape, stop);
+  if (name.starts_with("arg")) {
+    const std::vector<std::string_view> parts = Split(std::string_view(name).substr(3), '+');
+    const auto index = ParseNumber(parts.front());
+    const auto position = ParseNumber(parts.back());
+    if (index && position && parts.size() <= 2) {
+      return ArgumentTarget(stop, arguments, *index, parts.size() == 2 ? position : std::nullopt);
+    }
+  }
+  Target target = NamedTarget(stop, name);
+  for (const Argument& argument : arguments) {
+    if (argument.parameter.is_pointer && argument.is_buffer() && !target.type &&
+        argument.pointers.front().buffer == target.buffer->id &&
+        argument.pointers.front().offset == target.offset) {
+      target.type = argument.parameter.type;
+    }
+  }
+  return target;
+}
+
+Contents SharedMemoryAt(const Tape& tape, const StopView& stop) {
+  const auto blocks = stop.stop->getHalt().getSharedMemory();
+  if (blocks.size() == 0) {
+    throw Error(ErrorKind::kUsage, "stop {} holds no shared memory{}", Number(stop.id),
+                IsHalt(*stop.stop) ? "" : ": only a halt, such as a breakpoint, does");
+  }
+  const schema::Blob::Reader blob = blocks[0].getContents();
+  return {tape, blob.getSize(), AsFingerprints(blob.getChunks())};
+}
+
+ElementType GuessType(const Array& array, std::string_view kernel) {
+  Bytes sample(std::min<std::uint64_t>(array.contents.size() - array.start, 4096));
+  // Whoever reads the elements reports that they are missing.
+  if (array.contents.Read(array.start, sample)) return {};
+  return ElementType(InferScalar(sample, kernel));
+}
+
+void Narrow(Array& array, const ArrayRequest& request) {
+  const std::uint64_t available = (array.contents.size() - array.start) / array.type.size;
+  std::optional<std::uint64_t> count = request.count;
+  if (!request.shape.empty()) {
+    if (count && count != ElementCount(request.shape)) {
+      throw Error(ErrorKind::kUsage, "--shape holds {} elements, but --count is {}",
+                  ElementCount(request.shape), *count);
+    }
+    count = ElementCount(request.shape);
+    array.shape = request.shape;
+  }
+  if (request.offset > available || count > available - request.offset) {
+    throw Error(ErrorKind::kUsage, "{} has only {} of {}", array.name,
+                Counted(available, "element"), array.type.name);
+  }
+  array.first_index = request.offset;
+  array.start += request.offset * array.type.size;
+  array.count = count.value_or(available - request.offset);
+  if (ElementCount(array.shape) != array.count) array.shape.clear();
+}
+
+}  // namespace
+
+void Array::ForEachPiece(const std::function<void(ByteView)>& visit) const {
+  const std::uint64_t step = (std::size_t{4} << 20) / type.size;
+  Bytes piece;
+  for (std::uint64_t done = 0; done < count; done += step) {
+    piece.resize(std::min(step, count - done) * type.size);
+    contents.MustRead(start + (done * type.size), piece);
+    visit(piece);
+  }
+}
+
+StopId StopNumbered(const Tape& tape, std::int64_t number) {
+  const std::uint64_t stops = tape.counts().stops;
+  if (stops == 0 && tape.definitions().run.getLevel() == schema::Level::TRACE) {
+    throw Error(ErrorKind::kUsage, "{} has no stops: it was recorded with --level trace",
+                tape.name());
+  }
+  const auto bits = static_cast<std::uint64_t>(number);
+  if (number >= 0) return StopId{bits};
+  if (0 - bits > stops) {
+    throw Error(ErrorKind::kUsage, "{} has no stop {}; it has {}", tape.name(), number,
+                Counted(stops, "stop"));
+  }
+  return StopId{stops + bits};
+}
+
+Array SelectArray(const Tape& tape, const StopView& stop, const ArrayRequest& request) {
+  Array array{.name = request.buffer};
+  std::optional<ElementType> type;
+  if (request.buffer == "shared") {
+    array.contents = SharedMemoryAt(tape, stop);
+  } else {
+    const Target target = FindTarget(tape, stop, request.buffer);
+    const BufferState& buffer = *target.buffer;
+    for (const std::uint32_t unread : stop.stop->getUnread()) {
+      if (BufferId{unread} != buffer.id) continue;
+      throw Error(ErrorKind::kUsage, "buffer {} was not read at stop {}", unread, Number(stop.id));
+    }
+    array.buffer = buffer.id;
+    array.contents = Contents(tape, buffer.size, buffer.current);
+    array.start = target.offset;
+    type = target.type;
+    if (buffer.allocation->getElementType().size() != 0) {
+      type = ElementType::Parse(AsText(buffer.allocation->getElementType()));
+    }
+    for (const std::uint64_t extent : buffer.allocation->getShape()) array.shape.push_back(extent);
+  }
+  if (request.type) type = ElementType::Parse(*request.type);
+  array.inferred = !type;
+  array.type = type ? *type : GuessType(array, Describe(tape.definitions(), *stop.operation));
+  Narrow(array, request);
+  return array;
+}
+
+Array OpenNpy(const std::filesystem::path& path) {
+  const auto file = std::make_shared<const File>(File::Open(path));
+  const NpyHeader header = ReadNpyHeader(*file);
+  return {.name = file->name(),
+          .contents = Contents(file, header.data_offset, header.data_size),
+          .count = ElementCount(header.shape),
+          .type = ElementType::Parse(header.type),
+          .shape = header.shape};
+}
+
+}  // namespace warptape

@@ -1,0 +1,105 @@
+#include "inspect/array_files.h"
+
+#include <random>
+
+#include "formats/npy.h"
+#include "formats/tape_writer.h"
+#include "inspect/parallel.h"
+
+namespace warptape {
+namespace {
+
+std::vector<Fingerprint> StoreChunks(const Array& array, TapeWriter& writer) {
+  const std::uint64_t size = array.count * array.type.size;
+  std::vector<Fingerprint> prints(ChunkCount(size));
+  ParallelFor(prints.size(), 16, [&](std::size_t i) {
+    Bytes chunk(ChunkLength(size, i));
+    array.contents.MustRead(array.start + (i * kChunkSize), chunk);
+    prints[i] = writer.StoreAll(chunk).front();
+  });
+  return prints;
+}
+
+void WriteImport(const Array& array, TapeWriter& writer) {
+  Draft<schema::Definition> definition;
+  schema::Run::Builder run = definition->initRun();
+  run.setLevel(schema::Level::FULL);
+  run.setImported(true);
+  run.setRecorder(WARPTAPE_VERSION);
+  run.initArguments(1).set(0, AsData(AsBytes(std::string_view(array.name))));
+  writer.Define(*definition);
+
+  Draft<schema::Event> event;
+  schema::Buffer::Builder buffer = event->initAllocate();
+  buffer.setName(std::string(kImportedBuffer).c_str());
+  buffer.setSize(array.count * array.type.size);
+  buffer.setElementType(array.type.name.c_str());
+  buffer.setShape(kj::arrayPtr(array.shape.data(), array.shape.size()));
+  buffer.setInitialised(true);
+  buffer.setBaseline(AsData(StoreChunks(array, writer)));
+  writer.Add(event->asReader());
+  event->initOperation().setOpaque("import");
+  writer.Add(event->asReader());
+  event->initStop().setKind(schema::Stop::Kind::COPY);
+  writer.Add(event->asReader());
+  writer.Flush();
+
+  definition->initEnding().setExitStatus(0);
+  writer.Define(*definition);
+  writer.Finish();
+}
+
+}  // namespace
+
+void WriteWhole(const std::filesystem::path& path, Overwrite overwrite,
+                const std::function<void(File)>& write) {
+  std::error_code error;
+  if (std::filesystem::is_other(path, error)) return write(File::Create(path, overwrite));
+  // What is replaced may be the very file that is being read, and must survive a failure.
+  const bool replaces = overwrite == Overwrite::kYes && std::filesystem::exists(path, error);
+  std::filesystem::path draft = path;
+  if (replaces) draft += fmt::format(".{:08x}.part", std::random_device{}());
+  File file = File::Create(draft, Overwrite::kNo);
+  try {
+    write(std::move(file));
+    if (replaces) std::filesystem::rename(draft, path);
+  } catch (...) {
+    std::filesystem::remove(draft, error);
+    throw;
+  }
+}
+
+bool WidensInNpy(const ElementType& type) {
+  return type.is_scalar() && IsFloat(type.scalar()) && !NpyHasType(NameOf(type.scalar()));
+}
+
+void ExportArray(const Array& array, const std::filesystem::path& path, Overwrite overwrite) {
+  const bool npy = path.extension() == ".npy";
+  const bool widen = npy && WidensInNpy(array.type);
+  Bytes header;
+  if (npy) {
+    const std::string_view type = array.type.name == "ptr" ? "u64" : array.type.name.c_str();
+    header = EncodeNpyHeader(widen ? "f32" : type,
+                             array.shape.empty() ? Shape{array.count} : array.shape);
+  }
+  WriteWhole(path, overwrite, [&](File file) {
+    file.Append(header);
+    array.ForEachPiece([&](ByteView piece) {
+      std::vector<float> wide;
+      for (std::size_t at = 0; widen && at < piece.size(); at += array.type.size) {
+        wide.push_back(static_cast<float>(LoadFloat(array.type.scalar(), piece.subspan(at))));
+      }
+      file.Append(widen ? std::as_bytes(std::span(wide)) : piece);
+    });
+    file.Close();
+  });
+}
+
+void ImportArray(const Array& array, const std::filesystem::path& path, Overwrite overwrite) {
+  WriteWhole(path, overwrite, [&](File file) {
+    TapeWriter writer(std::move(file));
+    WriteImport(array, writer);
+  });
+}
+
+}  // namespace warptape

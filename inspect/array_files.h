@@ -1,0 +1,26 @@
+// Arrays into and out of tapes. A failure leaves no partial file.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "inspect/array.h"
+
+namespace warptape {
+
+// The name of an imported tape's only buffer.
+inline constexpr std::string_view kImportedBuffer = "array";
+
+// Calls `write` with a new file, which takes the place of `path` only once it is whole.
+void WriteWhole(const std::filesystem::path& path, Overwrite overwrite,
+                const std::function<void(File)>& write);
+
+// Whether NumPy lacks this float type, so that a .npy file holds it as f32, which is exact.
+[[nodiscard]] bool WidensInNpy(const ElementType& type);
+
+// As .npy where `path` ends so, and otherwise raw.
+void ExportArray(const Array& array, const std::filesystem::path& path, Overwrite overwrite);
+// Writes a tape with one stop and one buffer.
+void ImportArray(const Array& array, const std::filesystem::path& path, Overwrite overwrite);
+
+}  // namespace warptape

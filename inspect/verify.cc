@@ -1,0 +1,180 @@
+#include "inspect/verify.h"
+
+#include <algorithm>
+
+#include "formats/chunk_codec.h"
+#include "formats/tape.h"
+#include "inspect/parallel.h"
+
+namespace warptape {
+namespace {
+
+struct StoredChunk {
+  Fingerprint fingerprint;
+  std::uint64_t size = 0;
+
+  friend auto operator<=>(const StoredChunk&, const StoredChunk&) = default;
+};
+
+std::vector<StoredChunk> CheckChunks(const File& file, const TapeIndex& walked) {
+  std::vector<ChunkLocation> locations = walked.chunks;
+  std::ranges::sort(locations, {}, &ChunkLocation::offset);
+  std::vector<StoredChunk> chunks(locations.size());
+  ParallelFor(chunks.size(), 64, [&](std::size_t i) {
+    thread_local Bytes payload;
+    thread_local Bytes room(kChunkSize);
+    ReadFrame(file, locations[i].offset, FrameKind::kChunk, payload);
+    try {
+      const auto name = Load<Fingerprint>(payload);
+      const ByteView bytes = DecodeChunk(ByteView(payload).subspan(sizeof name), room);
+      if (FingerprintOf(bytes) != name) {
+        throw Error(ErrorKind::kDamaged, "a chunk does not match its fingerprint");
+      }
+      chunks[i] = {.fingerprint = name, .size = bytes.size()};
+    } catch (const Error& error) {
+      throw DamageAt(file, locations[i].offset, error.what());
+    }
+  });
+  std::ranges::sort(chunks);
+  return chunks;
+}
+
+void CheckIndex(const File& file, const TapeIndex& walked) {
+  const std::optional<TapeIndex> index = ReadIndex(file);
+  if (!index || index->sections != walked.sections) {
+    throw Error(ErrorKind::kDamaged, "{} is damaged: its index does not match its frames",
+                file.name());
+  }
+  std::vector<ChunkLocation> listed;
+  Bytes payload;
+  for (const Section& section : walked.sections) {
+    ReadFrame(file, section.offset, section.kind, payload);
+    if (section.kind != FrameKind::kChunkTable) continue;
+    const auto start = std::ssize(listed);
+    for (std::size_t at = 0; at < payload.size(); at += sizeof(ChunkLocation)) {
+      listed.push_back(Load<ChunkLocation>(payload, at));
+    }
+    if (!std::is_sorted(listed.begin() + start, listed.end())) {
+      throw DamageAt(file, section.offset, "a chunk table is out of order");
+    }
+  }
+  std::ranges::sort(listed);
+  if (listed != walked.chunks) {
+    throw Error(ErrorKind::kDamaged, "{} is damaged: its chunk tables do not match its chunks",
+                file.name());
+  }
+}
+
+bool SameState(const DeviceState& a, const DeviceState& b) {
+  return std::ranges::equal(a.buffers(), b.buffers(), [](const auto& x, const auto& y) {
+    const BufferState& p = x.second;
+    const BufferState& q = y.second;
+    return p.id == q.id && p.address == q.address && p.size == q.size && p.current == q.current &&
+           p.written == q.written && std::ranges::equal(p.baseline(), q.baseline());
+  });
+}
+
+// Follows the timeline, and checks that all that it refers to is there.
+class References {
+ public:
+  References(const Tape& tape, std::vector<StoredChunk> chunks)
+      : tape_(tape), chunks_(std::move(chunks)) {}
+
+  void CheckDefinitions() const {
+    for (const auto& [id, module] : tape_.definitions().modules) Need(module.getImage());
+    for (const auto& [id, source] : tape_.definitions().sources) Need(source.getText());
+  }
+
+  void Check(const Section& section) {
+    if (section.kind != FrameKind::kTimeline && section.kind != FrameKind::kKeyFrame) return;
+    const auto records = ReadRecordsFrame(tape_.file(), section.offset, section.kind);
+    DeviceState key_frame;
+    try {
+      for (std::size_t i = 0; i < records->size(); ++i) {
+        const schema::Event::Reader event = records->Get<schema::Event>(i);
+        (section.kind == FrameKind::kKeyFrame ? key_frame : state_).Apply(event);
+        if (section.kind == FrameKind::kTimeline) Check(event);
+      }
+    } catch (const Error& error) {
+      throw DamageAt(tape_.file(), section.offset, error.what());
+    }
+    if (section.kind == FrameKind::kKeyFrame && !SameState(key_frame, state_)) {
+      throw DamageAt(tape_.file(), section.offset, "a key frame disagrees with the timeline");
+    }
+  }
+
+ private:
+  void Check(schema::Event::Reader event) {
+    counts_.Add(event);
+    const bool full = tape_.definitions().run.getLevel() == schema::Level::FULL;
+    if (event.isAllocate() && full && event.getAllocate().getBaseline().size() != 0) {
+      Need(event.getAllocate().getBaseline(), event.getAllocate().getSize());
+    }
+    if (event.isOperation() && event.getOperation().isLaunch() &&
+        event.getOperation().getError() == 0) {
+      std::ignore = tape_.definitions().kernel(event.getOperation().getLaunch().getKernel());
+    }
+    if (!event.isStop()) return;
+    const schema::Stop::Reader stop = event.getStop();
+    if (stop.getOperationsBack() >= counts_.operations) {
+      throw Error(ErrorKind::kDamaged, "a stop has no operation");
+    }
+    for (const auto shared : stop.getHalt().getSharedMemory()) Need(shared.getContents());
+    for (const auto thread : stop.getHalt().getThreads()) Need(thread.getLocalMemory());
+    if (!full) return;
+    for (const schema::Change::Reader change : stop.getChanges()) {
+      // A halt may be written after its buffers have been freed.
+      const BufferState* buffer = state_.Find(BufferId{change.getBuffer()});
+      Need({.low = change.getLow(), .high = change.getHigh()},
+           buffer != nullptr ? std::optional(ChunkLength(buffer->size, change.getChunk()))
+                             : std::nullopt);
+    }
+  }
+
+  void Need(schema::Blob::Reader blob) const { Need(blob.getChunks(), blob.getSize()); }
+
+  void Need(capnp::Data::Reader chunks, std::uint64_t size) const {
+    for (std::uint64_t i = 0; const Fingerprint& chunk : AsFingerprints(chunks)) {
+      Need(chunk, ChunkLength(size, i++));
+    }
+  }
+
+  void Need(const Fingerprint& chunk, std::optional<std::size_t> size) const {
+    const auto found = std::ranges::lower_bound(chunks_, chunk, {}, &StoredChunk::fingerprint);
+    if (found == chunks_.end() || found->fingerprint != chunk || (size && found->size != size)) {
+      throw Error(ErrorKind::kDamaged, "the tape names chunk {:016x}{:016x} but does not hold it",
+                  chunk.high, chunk.low);
+    }
+  }
+
+  const Tape& tape_;
+  std::vector<StoredChunk> chunks_;
+  DeviceState state_;
+  Counts counts_;
+};
+
+}  // namespace
+
+Verified VerifyTape(const std::filesystem::path& path) {
+  const Tape tape(path);
+  const TapeIndex walked = WalkFrames(tape.file());
+  if (walked.flaw) throw Error(ErrorKind::kDamaged, "{}", *walked.flaw);
+  CheckIndex(tape.file(), walked);
+  std::vector<StoredChunk> chunks = CheckChunks(tape.file(), walked);
+  Verified verified{.frames = walked.sections.size() + chunks.size(),
+                    .chunks = chunks.size(),
+                    .stops = tape.counts().stops};
+  for (const StoredChunk& chunk : chunks) verified.bytes += chunk.size;
+
+  References references(tape, std::move(chunks));
+  references.CheckDefinitions();
+  for (const Section& section : walked.sections) references.Check(section);
+  tape.ForEachTiming([&](schema::Timing::Reader timing) {
+    if (timing.getOperation() < tape.counts().operations) return;
+    throw Error(ErrorKind::kDamaged, "{} is damaged: it times an operation that it does not hold",
+                tape.name());
+  });
+  return verified;
+}
+
+}  // namespace warptape

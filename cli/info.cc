@@ -1,11 +1,11 @@
 #include <fmt/chrono.h>
-#include <fmt/ranges.h>
 
 #include <map>
 
 #include "cli/options.h"
 #include "cli/print.h"
 #include "cli/wording.h"
+#include "inspect/run_facts.h"
 #include "inspect/text.h"
 
 namespace warptape::cli {
@@ -22,11 +22,6 @@ Timings CountTimings(const Tape& tape) {
     ++(timing.getSource() == schema::Timing::Clock::CUPTI ? timings.cupti : timings.agent);
   });
   return timings;
-}
-
-std::string DriverOf(schema::Context::Reader context) {
-  return fmt::format("{}.{}", context.getDriverVersion() / 1000,
-                     context.getDriverVersion() % 1000 / 10);
 }
 
 Json EndingJson(const std::optional<schema::Ending::Reader>& ending) {
@@ -83,20 +78,9 @@ void PrintJson(const Tape& tape) {
       .Print();
 }
 
-std::string EndingText(schema::Ending::Reader ending) {
-  std::string text = "in a way that was not seen";
-  if (ending.isExitStatus()) text = fmt::format("with exit status {}", ending.getExitStatus());
-  if (ending.isSignal()) text = fmt::format("by signal {}", ending.getSignal());
-  if (ending.isHang()) text = "in a hang";
-  if (ending.getDuration() != 0) text += ", after " + FormatDuration(ending.getDuration());
-  return text;
-}
-
 void PrintRun(const Definitions& facts) {
   const schema::Run::Reader run = facts.run;
-  std::vector<std::string> words;
-  for (const auto word : run.getArguments()) words.push_back(ShellWord(AsText(AsBytes(word))));
-  Item(run.getImported() ? "from" : "ran", "{}{}", fmt::join(words, " "),
+  Item(run.getImported() ? "from" : "ran", "{}{}", CommandLine(run),
        run.getLive() ? "  (under cuda-gdb)" : "");
   if (run.getHost().size() != 0) {
     Item("where", "{}:{}", AsText(run.getHost()), AsText(AsBytes(run.getFolder())));
@@ -107,18 +91,18 @@ void PrintRun(const Definitions& facts) {
   }
   for (const auto variable : run.getEnvironment()) Item("env", "{}", AsText(AsBytes(variable)));
   for (const auto& [id, context] : facts.contexts) {
-    Item("gpu", "{}, sm_{}, driver for CUDA {}", AsText(context.getGpu()),
-         context.getArchitecture(), DriverOf(context));
+    Item("gpu", "{}, driver for CUDA {}", GpuOf(context), DriverOf(context));
   }
   std::map<std::string, std::uint64_t> images;
   for (const auto& [id, module] : facts.modules) {
-    ++images[fmt::format("{} for sm_{} from {}",
-                         module.getKind() == schema::Module::Kind::PTX ? "PTX" : "machine code",
-                         module.getArchitecture(), AsText(module.getOrigin()))];
+    ++images[fmt::format("{} from {}", ImageOf(module), AsText(module.getOrigin()))];
   }
   for (const auto& [image, count] : images)
     Item("code", "{} of {}", Counted(count, "module"), image);
-  if (facts.ending && !run.getImported()) Item("ended", "{}", EndingText(*facts.ending));
+  if (facts.ending && !run.getImported()) {
+    Item("ended", "with {}, after {}", EndingOf(*facts.ending),
+         FormatDuration(facts.ending->getDuration()));
+  }
 }
 
 void PrintText(const Tape& tape) {

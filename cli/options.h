@@ -48,11 +48,15 @@ class Options {
 inline constexpr const char* kBufferHelp =
     "argN, a global's name, a buffer's number, a device address, or 'shared'";
 
+inline constexpr int kExitFound = 1;
+inline constexpr int kExitUnsettled = 3;
+
 // Each declares its options, and returns what runs it and gives the exit status.
 using Run = std::function<int()>;
 Run Info(Options options);
 Run List(Options options);
 Run Show(Options options);
+Run Diff(Options options);
 Run Export(Options options);
 Run Import(Options options);
 Run Verify(Options options);

@@ -21,9 +21,13 @@ void Line(fmt::format_string<Args...> format, Args&&... args) {
 }
 
 // An indented line under a label.
+[[nodiscard]] inline std::string Labelled(std::string_view label, std::string_view text) {
+  return fmt::format("  {:<7} {}", label, text);
+}
+
 template <typename... Args>
 void Item(std::string_view label, fmt::format_string<Args...> format, Args&&... args) {
-  Line("  {:<7} {}", label, fmt::format(format, std::forward<Args>(args)...));
+  PrintLine(stdout, Labelled(label, fmt::format(format, std::forward<Args>(args)...)));
 }
 
 // Something to know that is not part of the result.

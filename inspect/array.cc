@@ -148,6 +148,13 @@ StopId StopNumbered(const Tape& tape, std::int64_t number) {
   return StopId{stops + bits};
 }
 
+bool WasRead(const StopView& stop, const BufferState& buffer) {
+  for (const std::uint32_t unread : stop.stop->getUnread()) {
+    if (BufferId{unread} == buffer.id) return false;
+  }
+  return buffer.current.size() == ChunkCount(buffer.size);
+}
+
 Array SelectArray(const Tape& tape, const StopView& stop, const ArrayRequest& request) {
   Array array{.name = request.buffer};
   std::optional<ElementType> type;
@@ -156,9 +163,9 @@ Array SelectArray(const Tape& tape, const StopView& stop, const ArrayRequest& re
   } else {
     const Target target = FindTarget(tape, stop, request.buffer);
     const BufferState& buffer = *target.buffer;
-    for (const std::uint32_t unread : stop.stop->getUnread()) {
-      if (BufferId{unread} != buffer.id) continue;
-      throw Error(ErrorKind::kUsage, "buffer {} was not read at stop {}", unread, Number(stop.id));
+    if (!WasRead(stop, buffer)) {
+      throw Error(ErrorKind::kUsage, "the contents of buffer {} were not recorded at stop {}",
+                  Number(buffer.id), Number(stop.id));
     }
     array.buffer = buffer.id;
     array.contents = Contents(tape, buffer.size, buffer.current);

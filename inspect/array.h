@@ -43,6 +43,9 @@ struct Array {
 // A negative number counts from the end. Throws kUsage.
 [[nodiscard]] StopId StopNumbered(const Tape& tape, std::int64_t number);
 
+// Whether the stop knows what the buffer held.
+[[nodiscard]] bool WasRead(const StopView& stop, const BufferState& buffer);
+
 // Throws kUsage, naming what there is to choose from.
 [[nodiscard]] Array SelectArray(const Tape& tape, const StopView& stop,
                                 const ArrayRequest& request);

@@ -92,6 +92,8 @@ void Declare(Parameter& parameter, std::string_view declared) {
   }
 }
 
+}  // namespace
+
 std::string StableName(std::string_view name) {
   std::string stable;
   while (!name.empty()) {
@@ -111,8 +113,6 @@ std::string StableName(std::string_view name) {
   }
   return stable;
 }
-
-}  // namespace
 
 Signature::Signature(schema::Kernel::Reader kernel)
     : name(AsText(kernel.hasName() ? kernel.getName() : kernel.getMangledName())),

@@ -29,6 +29,9 @@ struct Parameter {
   }
 };
 
+// Without the parts that change with the build folder, the library version or the architecture.
+[[nodiscard]] std::string StableName(std::string_view name);
+
 struct Signature {
   Signature() = default;
   explicit Signature(schema::Kernel::Reader kernel);
@@ -36,7 +39,6 @@ struct Signature {
   std::string name;
   // Without return type, namespaces, template arguments and parameters.
   std::string short_name;
-  // Without the parts that change with the build folder, the library version or the architecture.
   std::string stable_name;
   std::vector<Parameter> parameters;
 };

@@ -56,6 +56,14 @@ std::string Counted(std::uint64_t number, std::string_view noun) {
   return text;
 }
 
+std::string Listed(const std::vector<std::string>& names) {
+  constexpr std::size_t kMost = 5;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(names.size(), kMost); ++i)
+    text += (i == 0 ? "" : ", ") + names[i];
+  return names.size() > kMost ? text + " and " + Grouped(names.size() - kMost) + " more" : text;
+}
+
 std::string ShellWord(std::string_view word) {
   const auto plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || Contains("_-+=:,./@%", std::string(1, static_cast<char>(c)));

@@ -25,6 +25,8 @@ inline bool Contains(std::string_view text, std::string_view part) {
 [[nodiscard]] std::string Grouped(std::uint64_t number);
 // "1 launch", "1,024 launches"
 [[nodiscard]] std::string Counted(std::uint64_t number, std::string_view noun);
+// "a, b, c, d, e and 3 more"
+[[nodiscard]] std::string Listed(const std::vector<std::string>& names);
 // Quoted for a POSIX shell, where it has to be.
 [[nodiscard]] std::string ShellWord(std::string_view word);
 

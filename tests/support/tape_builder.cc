@@ -19,10 +19,23 @@ TapeBuilder::TapeBuilder(const std::filesystem::path& path, schema::Level level,
 }
 
 BufferId TapeBuilder::Allocate(std::uint64_t address, Bytes baseline) {
+  return Add("", address, std::move(baseline));
+}
+
+BufferId TapeBuilder::Global(const std::string& name, std::uint64_t address, Bytes contents) {
+  return Add(name, address, std::move(contents));
+}
+
+BufferId TapeBuilder::Add(const std::string& name, std::uint64_t address, Bytes baseline) {
   Draft<schema::Event> event;
   schema::Buffer::Builder buffer = event->initAllocate();
   buffer.setId(next_buffer_);
   buffer.setContext(1);
+  if (!name.empty()) {
+    buffer.setName(name.c_str());
+    buffer.setKind(schema::Buffer::Kind::GLOBAL);
+    buffer.setInitialised(true);
+  }
   buffer.setAddress(address);
   buffer.setSize(baseline.size());
   if (level_ != schema::Level::TRACE) buffer.setBaseline(AsData(Fingerprints(baseline)));
@@ -52,7 +65,8 @@ std::uint32_t TapeBuilder::Kernel(const std::string& name,
   std::size_t offset = 0;
   for (unsigned i = 0; i < parameters.size(); ++i) {
     const std::size_t size = parameter_sizes[i];
-    offset = (offset + size - 1) / size * size;
+    const std::size_t alignment = std::min<std::size_t>(size, 8);
+    offset = (offset + alignment - 1) / alignment * alignment;
     parameters[i].setOffset(offset);
     parameters[i].setSize(size);
     layout.emplace_back(offset, size);
@@ -66,11 +80,11 @@ void TapeBuilder::Launch(std::uint32_t kernel, const std::vector<std::uint64_t>&
   Bytes packed;
   for (std::size_t i = 0; const auto [offset, size] : parameters_.at(kernel - 1)) {
     packed.resize(offset);
-    Append(packed, Slice(BytesOf(arguments.at(i++)), 0, size));
+    Append(packed, Slice(std::as_bytes(std::span(arguments)), 8 * i, size));
+    i += (size + 7) / 8;
   }
   Draft<schema::Event> event;
-  event->initOperation().setStream(1);
-  schema::Launch::Builder launch = event->getOperation().initLaunch();
+  schema::Launch::Builder launch = event->initOperation().initLaunch();
   launch.setKernel(kernel);
   launch.setArguments(AsData(packed));
   for (schema::Dim3::Builder shape : {launch.initGrid(), launch.initBlock()}) {
@@ -78,28 +92,78 @@ void TapeBuilder::Launch(std::uint32_t kernel, const std::vector<std::uint64_t>&
     shape.setY(1);
     shape.setZ(1);
   }
+  launch.getGrid().setX(grid);
   Operate(*event);
 }
 
 void TapeBuilder::CopyFromHost(BufferId buffer, std::uint64_t offset, ByteView bytes) {
   std::ranges::copy(bytes, Memory(buffer).subspan(offset).begin());
+  Copy(Address(buffer) + offset, 0, bytes.size());
+}
+
+void TapeBuilder::CopyToHost(BufferId buffer, std::uint64_t offset, std::uint64_t size) {
+  Copy(0, Address(buffer) + offset, size);
+}
+
+void TapeBuilder::CopyOnDevice(BufferId to, BufferId from) {
+  std::ranges::copy(Memory(from), Memory(to).begin());
+  Copy(Address(to), Address(from), Memory(from).size());
+}
+
+void TapeBuilder::Copy(std::uint64_t to, std::uint64_t from, std::uint64_t size) {
   Draft<schema::Event> event;
-  event->initOperation().setStream(1);
-  schema::Copy::Builder copy = event->getOperation().initCopy();
-  copy.initTo().setAddress(buffers_.at(buffer).address + offset);
-  copy.initFrom().setKind(schema::Place::Kind::HOST);
-  copy.setWidth(bytes.size());
+  schema::Copy::Builder copy = event->initOperation().initCopy();
+  for (auto [place, address] : {std::pair(copy.initTo(), to), std::pair(copy.initFrom(), from)}) {
+    place.setAddress(address);
+    if (address == 0) place.setKind(schema::Place::Kind::HOST);
+  }
+  copy.setWidth(size);
   Operate(*event);
 }
 
+void TapeBuilder::Memset(BufferId buffer, std::uint8_t value) {
+  std::ranges::fill(Memory(buffer), std::byte{value});
+  Draft<schema::Event> event;
+  schema::Memset::Builder memset = event->initOperation().initMemset();
+  memset.initTo().setAddress(Address(buffer));
+  memset.setWidth(Memory(buffer).size());
+  memset.setValue(value);
+  memset.setValueSize(1);
+  Operate(*event);
+}
+
+void TapeBuilder::UseStream(std::uint32_t stream, schema::Stream::Kind kind) {
+  stream_ = stream;
+  if (!streams_.insert(stream).second) return;
+  Draft<schema::Definition> definition;
+  definition->initStream().setId(stream);
+  definition->getStream().setContext(1);
+  definition->getStream().setKind(kind);
+  writer_.Define(*definition);
+}
+
+void TapeBuilder::Order(schema::Order::Kind kind, std::uint32_t event) {
+  Draft<schema::Event> draft;
+  schema::Order::Builder order = draft->initOrder();
+  order.setKind(kind);
+  order.setStream(stream_);
+  order.setEvent(event);
+  order.setContext(1);
+  writer_.Add(draft->asReader());
+}
+
 void TapeBuilder::Operate(schema::Event::Reader operation) {
-  writer_.Add(operation);
+  Draft<schema::Event> edited(operation);
+  if (operation.getOperation().getStream() == 0) edited->getOperation().setStream(stream_);
+  if (edit_operation) edit_operation(edited->getOperation());
+  writer_.Add(edited->asReader());
   if (level_ == schema::Level::TRACE) return;
   Draft<schema::Event> event;
   schema::Stop::Builder stop = event->initStop();
   stop.setKind(operation.getOperation().isLaunch() ? schema::Stop::Kind::LAUNCH
                                                    : schema::Stop::Kind::COPY);
   SetChanges(writer_.state(), stop);
+  if (edit_stop) edit_stop(stop);
   writer_.Add(event->asReader());
 }
 

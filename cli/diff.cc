@@ -1,0 +1,214 @@
+#include <algorithm>
+
+#include "cli/diff_report.h"
+#include "cli/options.h"
+#include "cli/print.h"
+#include "inspect/array_files.h"
+#include "inspect/diff/arrays.h"
+#include "inspect/diff/jobs.h"
+#include "inspect/diff/runs.h"
+#include "inspect/text.h"
+
+namespace warptape::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Request {
+  std::string a;
+  std::optional<std::string> b;
+  Rule tolerance;
+  std::optional<std::string> plan;
+  std::optional<std::string> noise;
+  Both<std::optional<std::int64_t>> stops;
+  std::optional<std::string> buffer;
+  ArrayRequest elements;
+  std::optional<std::string> junit;
+  bool force = false;
+  bool json = false;
+
+  [[nodiscard]] bool selects() const {
+    return stops[kA] || stops[kB] || buffer || elements.count || elements.offset != 0 ||
+           !elements.shape.empty();
+  }
+};
+
+Rules RulesOf(const Request& request) {
+  Rules rules = request.plan ? Rules::Load(PathOf(*request.plan)) : Rules();
+  if (request.tolerance.atol) rules.everywhere.atol = request.tolerance.atol;
+  if (request.tolerance.rtol) rules.everywhere.rtol = request.tolerance.rtol;
+  if (request.tolerance.ulps) rules.everywhere.ulps = request.tolerance.ulps;
+  if (request.elements.type) rules.undeclared_type = ElementType::Parse(*request.elements.type);
+  return rules;
+}
+
+// A .npy file, a tape imported from one, or a recording.
+struct Input {
+  explicit Input(const fs::path& file) : path(file) {
+    if (file.extension() != ".npy") tape.emplace(file);
+  }
+  [[nodiscard]] bool is_array() const { return !tape || tape->definitions().run.getImported(); }
+
+  fs::path path;
+  std::optional<Tape> tape;
+};
+
+ArraySide WholeArray(const Input& input) {
+  if (!input.tape) return {.source = input.path.string(), .array = OpenNpy(input.path)};
+  const StopView stop = input.tape->At(StopId{0});
+  return {input.tape->name(), SelectArray(*input.tape, stop, {std::string(kImportedBuffer)}),
+          NameOfStop(*input.tape, stop)};
+}
+
+// Against a `reference`, a buffer is taken to be as long, and where it has no type, of the same.
+ArraySide Selected(const Request& request, const Tape& tape, std::optional<std::int64_t> number,
+                   const Array* reference) {
+  if (!number || !request.buffer) {
+    throw Error(ErrorKind::kUsage, "say what to compare in {} with --stop and --buffer",
+                tape.name());
+  }
+  const StopView stop = tape.At(StopNumbered(tape, *number));
+  ArrayRequest elements = request.elements;
+  elements.buffer = *request.buffer;
+  if (reference != nullptr) {
+    if (!elements.type && SelectArray(tape, stop, {elements.buffer}).inferred) {
+      elements.type = reference->type.name;
+    }
+    if (!elements.count && elements.shape.empty()) elements.count = reference->count;
+  }
+  return {tape.name(), SelectArray(tape, stop, elements), NameOfStop(tape, stop)};
+}
+
+Report DiffSelection(const Request& request, const Both<const Input*>& inputs, const Rules& rules) {
+  if (request.noise) throw Error(ErrorKind::kUsage, "--noise is for comparing two whole runs");
+  const Both<std::optional<std::int64_t>> stops{
+      request.stops[kA], request.stops[kB] ? request.stops[kB] : request.stops[kA]};
+  if (!request.b && !request.buffer && inputs[kA]->tape) {
+    const Tape& tape = *inputs[kA]->tape;
+    return DiffStops(tape, {StopNumbered(tape, *stops[kA]), StopNumbered(tape, *stops[kB])}, rules);
+  }
+  Both<ArraySide> sides;
+  Both<bool> whole{};
+  for (const std::size_t side : kSides) {
+    whole[side] = !inputs[side]->tape || (inputs[side]->is_array() && !request.buffer) ||
+                  (inputs[side]->is_array() && !inputs[1 - side]->is_array());
+    if (whole[side]) sides[side] = WholeArray(*inputs[side]);
+  }
+  if (whole[kA] && whole[kB] && (request.selects() || request.elements.type)) {
+    throw Error(ErrorKind::kUsage, "to compare part of an array, name a tape's with --buffer");
+  }
+  for (const std::size_t side : kSides) {
+    if (whole[side]) continue;
+    sides[side] = Selected(request, *inputs[side]->tape, stops[side],
+                           whole[1 - side] ? &sides[1 - side].array : nullptr);
+  }
+  return DiffArrays(sides, rules);
+}
+
+Report DiffFiles(const Request& request, const Both<fs::path>& paths,
+                 const std::optional<fs::path>& noise, const Rules& rules) {
+  const Input a(paths[kA]);
+  const Input b(paths[kB]);
+  if (request.selects() || a.is_array() || b.is_array()) {
+    return DiffSelection(request, {&a, &b}, rules);
+  }
+  std::optional<Tape> again;
+  if (noise) again.emplace(*noise);
+  return DiffRuns(*a.tape, *b.tape, rules, again ? &*again : nullptr);
+}
+
+std::vector<Report> DiffJobs(const Request& request, const Rules& rules) {
+  const std::vector<fs::path> a = TapesOfJob(PathOf(request.a));
+  const auto ranks_of = [&](const std::string& folder) {
+    std::vector<fs::path> tapes = TapesOfJob(PathOf(folder));
+    if (tapes.size() == a.size()) return tapes;
+    throw Error(ErrorKind::kUsage, "{} holds {}, but {} holds {}", request.a,
+                Counted(a.size(), "tape"), folder, tapes.size());
+  };
+  const std::vector<fs::path> b = ranks_of(request.b.value_or(request.a));
+  const std::vector<fs::path> noise = request.noise ? ranks_of(*request.noise) : b;
+  std::vector<Report> reports;
+  for (std::size_t rank = 0; rank < a.size(); ++rank) {
+    reports.push_back(DiffFiles(request, {a[rank], b[rank]},
+                                request.noise ? std::optional(noise[rank]) : std::nullopt, rules));
+  }
+  return reports;
+}
+
+// The rank that diverges earliest in its run, since collectives pass a difference on to the rest.
+std::size_t LeadingRank(const std::vector<Report>& reports) {
+  const auto order = [](const Report& report) {
+    if (report.verdict() == Verdict::kDifferent) return report.divergences.front().position;
+    return report.verdict() == Verdict::kInconclusive ? 2.0 : 3.0;
+  };
+  return static_cast<std::size_t>(std::ranges::min_element(reports, {}, order) - reports.begin());
+}
+
+void Print(const std::vector<Report>& reports, std::size_t leading, bool job, bool json) {
+  if (json) {
+    Json result = ReportJson(reports[leading]);
+    if (job) result.Set("rank", leading);
+    if (job) result.Set("ranks", Json::ArrayOf(reports, ReportJson));
+    return result.Print();
+  }
+  for (bool first = true; const std::string& line : ReportLines(reports[leading])) {
+    Line("{}{}", job && std::exchange(first, false) ? fmt::format("Rank {}: ", leading) : "", line);
+  }
+  for (std::size_t rank = 0; rank < reports.size(); ++rank) {
+    if (rank != leading) Line("Rank {}: {}", rank, ReportLines(reports[rank]).front());
+  }
+}
+
+int RunDiff(const Request& request) {
+  if (!request.b && (!request.stops[kA] || !request.stops[kB])) {
+    throw Error(ErrorKind::kUsage, "give a second tape, or two stops with --stop and --stop-b");
+  }
+  const Rules rules = RulesOf(request);
+  const Both<fs::path> paths{PathOf(request.a), PathOf(request.b.value_or(request.a))};
+  const bool job = fs::is_directory(paths[kA]) || fs::is_directory(paths[kB]);
+  std::vector<Report> reports;
+  const auto compare = [&] {
+    const auto noise = request.noise ? std::optional(PathOf(*request.noise)) : std::nullopt;
+    reports = job ? DiffJobs(request, rules) : std::vector{DiffFiles(request, paths, noise, rules)};
+  };
+  if (request.junit) {
+    // The file comes first, so that a name that is taken does not cost a long comparison.
+    WriteWhole(PathOf(*request.junit), Overwrite{request.force}, [&](File file) {
+      compare();
+      file.Append(AsBytes(std::string_view(JunitXml(reports))));
+      file.Close();
+    });
+  } else {
+    compare();
+  }
+  const std::size_t leading = LeadingRank(reports);
+  Print(reports, leading, job, request.json);
+  const Verdict verdict = reports[leading].verdict();
+  if (verdict == Verdict::kSame) return 0;
+  return verdict == Verdict::kDifferent ? kExitFound : kExitUnsettled;
+}
+
+}  // namespace
+
+Run Diff(Options options) {
+  const auto request = std::make_shared<Request>();
+  options.Required("A", request->a,
+                   "The reference: a tape, a .npy file, or a job's folder of tapes");
+  options.Add("B", request->b, "What to compare with it");
+  options.Add("--rtol", request->tolerance.rtol, "Floats pass if |a - b| <= atol + rtol * |a|");
+  options.Add("--atol", request->tolerance.atol, "See --rtol");
+  options.Add("--ulps", request->tolerance.ulps,
+              "Floats also pass if at most this many steps apart");
+  options.Add("--plan", request->plan, "A TOML file with rules for each kernel or buffer");
+  options.Add("--noise", request->noise, "A second recording of A's build");
+  options.Add("--stop", request->stops[kA], "Compare only at this stop; -1 is the last");
+  options.Add("--stop-b", request->stops[kB], "B's stop, where it is another");
+  options.Add("--buffer", request->buffer, kBufferHelp);
+  options.Elements(request->elements);
+  options.Add("--junit", request->junit, "Also write the result to this JUnit XML file");
+  options.Force(request->force);
+  options.Json(request->json);
+  return [request] { return RunDiff(*request); };
+}
+
+}  // namespace warptape::cli

@@ -1,0 +1,41 @@
+#include "inspect/diff/jobs.h"
+
+#include <algorithm>
+
+#include "formats/error.h"
+
+namespace warptape {
+namespace {
+
+// The name with each run of digits padded to one width.
+std::u8string SortKey(const std::filesystem::path& path) {
+  constexpr std::size_t kWidth = 20;
+  std::u8string key;
+  std::size_t digits = 0;
+  for (const char8_t c : path.filename().u8string()) {
+    const bool digit = c >= u8'0' && c <= u8'9';
+    if (!digit && digits != 0)
+      key.insert(key.size() - digits, kWidth - std::min(digits, kWidth), u8'0');
+    digits = digit ? digits + 1 : 0;
+    key += c;
+  }
+  return key;
+}
+
+}  // namespace
+
+std::vector<std::filesystem::path> TapesOfJob(const std::filesystem::path& folder) {
+  if (!std::filesystem::is_directory(folder)) {
+    throw Error(ErrorKind::kUsage, "{} is not a folder, and a job is compared only with a job",
+                folder.string());
+  }
+  std::vector<std::filesystem::path> tapes;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.path().extension() == ".wtape") tapes.push_back(entry.path());
+  }
+  if (tapes.empty()) throw Error(ErrorKind::kUsage, "{} holds no .wtape file", folder.string());
+  std::ranges::sort(tapes, {}, SortKey);
+  return tapes;
+}
+
+}  // namespace warptape

@@ -1,0 +1,33 @@
+// How much each kernel's results vary by themselves, learned from two recordings of one build.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "inspect/diff/compare.h"
+
+namespace warptape {
+
+class Noise {
+ public:
+  void Learn(const Routine& routine, const std::string& region, const Difference& difference);
+
+  // The error to expect there, as a share of the largest value that differs. Zero where it did not
+  // vary, or varied by more than rounding explains: that is a bug, not noise.
+  [[nodiscard]] double Allowance(const Routine& routine, const std::string& region) const;
+  // One sentence for each such bug.
+  [[nodiscard]] std::vector<std::string> Warnings() const;
+
+ private:
+  struct Variation {
+    std::string kernel;
+    double allowance = 0;
+    bool beyond_rounding = false;
+  };
+
+  std::map<std::pair<std::uint64_t, std::string>, Variation> variations_;
+};
+
+}  // namespace warptape

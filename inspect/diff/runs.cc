@@ -1,0 +1,111 @@
+#include "inspect/diff/runs.h"
+
+#include <algorithm>
+
+#include "inspect/diff/builds.h"
+#include "inspect/diff/cause.h"
+#include "inspect/diff/halts.h"
+#include "inspect/diff/judge.h"
+#include "inspect/diff/walk.h"
+#include "inspect/parallel.h"
+#include "inspect/run_facts.h"
+
+namespace warptape {
+namespace {
+
+Noise LearnNoise(const Timeline& run, const Tape& again, const Rules& rules) {
+  const Timeline second(again);
+  Pairing pairing({&run, &second});
+  Noise noise;
+  const Noise none;
+  for (StepIndex a = 0; a < run.end(); ++a) {
+    const Steps steps{a, pairing.StepPartner(kA, a)};
+    if (steps[kB] == kNoIndex) continue;
+    const Routine& routine = run.routine(a);
+    if (SameCode(routine, second.routine(steps[kB])) == false) {
+      throw Error(ErrorKind::kUsage,
+                  "--noise needs a second recording of A's build, but {} has other code for {}",
+                  again.name(), routine.signature.short_name);
+    }
+    const std::vector<Link>& links = pairing.Visit(steps);
+    if (routine.action == Action::kCopy || SameChanges(pairing, steps, links)) continue;
+    for (const auto& [region, parts] : RegionsOf(pairing, steps, links).changed) {
+      Comparison comparison = ComparisonOf(pairing, region, After(steps), steps);
+      comparison.only = parts;
+      const Judgement judgement = Judge{pairing, rules, none}(routine, region, comparison);
+      const Difference& difference = judgement.found.difference;
+      if (difference.missing)
+        throw Error(ErrorKind::kUsage, "--noise: {}", difference.missing->reason);
+      if (judgement.kind >= Judgement::Kind::kTolerated)
+        noise.Learn(routine, region.name, difference);
+    }
+  }
+  return noise;
+}
+
+// What keeps one tape from proving anything the same.
+void AddDoubts(const Timeline& run, Report& report) {
+  const Tape& tape = run.tape();
+  const auto doubt = [&](std::string_view text) {
+    report.doubts.push_back(text.starts_with(tape.name())
+                                ? std::string(text)
+                                : fmt::format("{}: {}", tape.name(), text));
+  };
+  for (const Gap& gap : tape.definitions().gaps) {
+    if (gap.subject == schema::Gap::Subject::STATE) doubt(gap.reason);
+  }
+  // A copy to the host changes nothing, so it needs no stop.
+  StepIndex last = run.end();
+  while (last > 0 && run.routine(last - 1).action == Action::kDownload) --last;
+  if (run.steps.empty()) {
+    doubt("no operation ran");
+  } else if (tape.definitions().run.getLevel() == schema::Level::TRACE) {
+    doubt("--level trace records no memory. Record with --level fingerprint or full.");
+  } else if (last > 0 && run.steps[last - 1].stop == kNoIndex) {
+    doubt(fmt::format("memory was not recorded after {}", run.NameOf(last - 1).Brief()));
+  }
+  const auto blind = std::ranges::find_if(run.buffers, [](const Allocation& buffer) {
+    return buffer.baseline.empty() && buffer.size != 0 && buffer.kernel_argument;
+  });
+  if (blind != run.buffers.end() && report.doubts.empty()) {
+    doubt(fmt::format("kernels were given {}, whose contents were not recorded", blind->Label()));
+  }
+}
+
+void NoteIdleRules(const Runs& runs, const Rules& rules, Report& report) {
+  for (const Rule& rule : rules.list) {
+    const auto matches = [&](const Routine& routine) { return rule.Matches(routine.signature); };
+    if (rule.kernel && std::ranges::none_of(runs[kA]->routines, matches) &&
+        std::ranges::none_of(runs[kB]->routines, matches)) {
+      report.notes.push_back(fmt::format("{}: no kernel matches '{}'", rule.origin, *rule.kernel));
+    }
+  }
+}
+
+}  // namespace
+
+Report DiffRuns(const Tape& a, const Tape& b, const Rules& rules, const Tape* again) {
+  Both<std::optional<Timeline>> timelines;
+  ParallelFor(2, 1, [&](std::size_t side) { timelines[side].emplace(side == kA ? a : b); });
+  const Runs runs{&*timelines[kA], &*timelines[kB]};
+  const Noise noise = again != nullptr ? LearnNoise(*runs[kA], *again, rules) : Noise();
+
+  Report report{.names = {a.name(), b.name()},
+                .commands = {CommandLine(a.definitions().run), CommandLine(b.definitions().run)},
+                .notes = noise.Warnings()};
+  for (const Timeline* run : runs) AddDoubts(*run, report);
+  Pairing pairing(runs);
+  Walk(pairing, rules, noise, report);
+  if (report.paired == 0 && report.divergences.empty() && !runs[kA]->steps.empty() &&
+      !runs[kB]->steps.empty()) {
+    report.divergences.push_back({.steps = {runs[kA]->NameOf(0), runs[kB]->NameOf(0)},
+                                  .cause = Cause::kSequence,
+                                  .explanation = "the runs have no operation in common"});
+  }
+  CompareBuilds(pairing, report);
+  report.halts = CompareHalts(pairing);
+  NoteIdleRules(runs, rules, report);
+  return report;
+}
+
+}  // namespace warptape

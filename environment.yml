@@ -26,10 +26,12 @@ dependencies:
   - tomlplusplus=3.3
   - libhwy=1.4
   - libboost-headers=1.91
+  - indicators=2.3
   - gtest=1.17
   - gmock=1.17
   - benchmark=1.9
   - openssh=10
+  - tcsh  # A login shell that quotes unlike sh, for the SSH tests.
   - clang-tools=22
   - clang-22  # For the built-in headers, which clang-tidy needs.
   - shellcheck=0.11

@@ -27,6 +27,14 @@ struct RemoteOptions {
   // Empty for this machine.
   std::string target;
   bool upload = false;
+  std::vector<std::string> data;
+  std::string sources;
+  std::string build;
+  std::vector<std::string> results;
+  std::string spool;
+  std::string cuda;
+  std::string resume;
+  unsigned reconnect_seconds = 300;
 };
 
 void AddRemoteOptions(CLI::App& record, RemoteOptions& options);

@@ -1,1 +1,17 @@
-add_library(warptape_target INTERFACE)
+find_path(BOOST_INCLUDE_DIR boost/process/v1/child.hpp REQUIRED)
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
+find_path(INDICATORS_INCLUDE_DIR indicators/progress_bar.hpp REQUIRED)
+
+warptape_folder_sources(sources)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  file(GLOB runner_sources CONFIGURE_DEPENDS runner/*.cc)
+endif()
+warptape_library(warptape_target
+  SOURCES ${sources} ${runner_sources}
+  LINK warptape_formats nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+
+# Only the headers of these three, so that the binary needs no library of theirs.
+target_include_directories(warptape_target SYSTEM
+  PRIVATE ${BOOST_INCLUDE_DIR} ${TOML_INCLUDE_DIR}
+  INTERFACE ${INDICATORS_INCLUDE_DIR})
+target_compile_definitions(warptape_target PRIVATE BOOST_PROCESS_USE_STD_FS BOOST_DLL_USE_STD_FS)

@@ -1,0 +1,125 @@
+#include "recorder/target/delivery.h"
+
+#include <set>
+
+#include "formats/tape_index.h"
+#include "recorder/target/local_files.h"
+
+namespace warptape::target {
+namespace {
+
+namespace fs = std::filesystem;
+
+// `record` fills in patterns, and numbers further tapes before the extension.
+bool FollowsFrom(const fs::path& asked, std::string_view name) {
+  const std::string stem = asked.stem().string();
+  const std::string extension = asked.extension().string();
+  return name.find_first_of("/\\") == std::string_view::npos &&
+         name.starts_with(stem.substr(0, stem.find('%'))) &&
+         (extension.find('%') != std::string::npos || name.ends_with(extension));
+}
+
+void CheckFree(const fs::path& path, Overwrite overwrite) {
+  if (!path.has_filename() || (fs::exists(path) && !fs::is_regular_file(path))) {
+    throw Error(ErrorKind::kUsage, "{} is not a regular file, which --target needs", path.string());
+  }
+  if (overwrite == Overwrite::kNo && fs::exists(path)) {
+    throw Error(ErrorKind::kUsage, "{} exists. Choose another name, or pass --force.",
+                path.string());
+  }
+}
+
+}  // namespace
+
+Delivery::Delivery(fs::path tape, const std::vector<std::string>& results, Overwrite overwrite,
+                   std::string run)
+    : tape_(std::move(tape)),
+      overwrite_(overwrite),
+      run_(std::move(run)),
+      parts_(tape_.parent_path() / fmt::format("warptape-{}.part", run_)) {
+  CheckFree(tape_, overwrite);
+  std::set<fs::path> taken = {tape_};
+  for (const std::string& result : results) {
+    const fs::path path = tape_.parent_path() / fs::path(result).filename();
+    if (!taken.insert(path).second) {
+      throw Error(ErrorKind::kUsage, "two files would arrive as {}", path.string());
+    }
+    CheckFree(path, overwrite);
+    results_.emplace(fmt::format("{}{}", kResultsFolder, results_.size()), path);
+  }
+  for (const fs::path& folder : {parts_, parts_ / kTapesFolder, parts_ / kResultsFolder}) {
+    std::error_code code;
+    fs::create_directory(folder, code);
+    if (code) {
+      throw Error(ErrorKind::kSystem, "cannot create {}: {}", tape_.string(), code.message());
+    }
+  }
+}
+
+Delivery::~Delivery() {
+  std::error_code not_empty;
+  for (const fs::path& folder : {parts_ / kTapesFolder, parts_ / kResultsFolder, parts_}) {
+    fs::remove(folder, not_empty);
+  }
+}
+
+std::map<std::string, std::uint64_t> Delivery::Sizes() const {
+  FileSet files;
+  AddFolder({}, parts_, files);
+  std::map<std::string, std::uint64_t> sizes;
+  for (const auto& [name, path] : files) sizes[name] = fs::file_size(path);
+  return sizes;
+}
+
+void Delivery::Append(const std::string& name, ByteView bytes) const {
+  Stream::OpenToAppend(Part(name)).Write(bytes);
+}
+
+bool Delivery::Verify(const std::vector<FileEntry>& files) const {
+  bool intact = true;
+  for (const FileEntry& file : files) {
+    // The target's copy is about to go.
+    Stream::OpenToAppend(Part(file.name)).Sync();
+    if (!Matches(Part(file.name), file)) {
+      fs::remove(Part(file.name));
+      intact = false;
+    }
+  }
+  return intact;
+}
+
+std::vector<std::string> Delivery::Publish(const std::vector<FileEntry>& files) const {
+  std::vector<std::string> troubles;
+  for (const FileEntry& file : files) {
+    fs::path path = Destination(file.name);
+    if (fs::exists(path)) {
+      const bool cut = !results_.contains(file.name) && !ReadIndex(File::Open(Part(file.name)));
+      if (cut || overwrite_ == Overwrite::kNo) {
+        const std::string old = path.string();
+        path.replace_extension(run_ + path.extension().string());
+        troubles.push_back(fmt::format("kept {}; the new {} is {}", old,
+                                       cut ? "tape is cut short, and" : "file", path.string()));
+      }
+    }
+    fs::rename(Part(file.name), path);
+  }
+  fs::remove_all(parts_);
+  return troubles;
+}
+
+fs::path Delivery::Destination(const std::string& name) const {
+  if (const auto result = results_.find(name); result != results_.end()) return result->second;
+  if (name.starts_with(kTapesFolder)) {
+    const std::string file = name.substr(kTapesFolder.size());
+    if (FollowsFrom(tape_, file)) return tape_.parent_path() / file;
+  }
+  throw Error(ErrorKind::kUsage, "the target sent {:?}, which does not go with -o {}", name,
+              tape_.string());
+}
+
+fs::path Delivery::Part(const std::string& name) const {
+  std::ignore = Destination(name);
+  return parts_ / name;
+}
+
+}  // namespace warptape::target

@@ -1,0 +1,160 @@
+// What the host and the runner say to each other. Both are the same build, so there are no
+// versions. A connection can drop after any message, so each is safe to send again.
+//
+//   host                          runner
+//   Open                       →  Opened
+//   Offer, Content...          →  Wanted, Stored       until the run has started
+//   CheckLibraries             →  Lacking
+//   Job                        →  Opened
+//   Attach, Input..., Raise... →  Piece..., Consumed..., Ended
+//   Release                    →  Released
+//
+// Failure may come in place of any answer.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "formats/error.h"
+#include "formats/fingerprint.h"
+
+namespace warptape::target {
+
+// The files that a run sends back: these two, and those in these two folders.
+inline constexpr std::string_view kOutputFile = "stdout";
+inline constexpr std::string_view kErrorsFile = "stderr";
+inline constexpr std::string_view kTapesFolder = "tapes/";
+// Each is named by its position in `Job::results`.
+inline constexpr std::string_view kResultsFolder = "results/";
+
+struct FileEntry {
+  // Relative, with forward slashes.
+  std::string name;
+  std::uint64_t size = 0;
+  Fingerprint fingerprint;
+  bool executable = false;
+};
+
+// An id becomes the name of a folder on both sides.
+inline void CheckRunId(std::string_view run) {
+  if (run.empty() || run.find_first_not_of("0123456789abcdef") != std::string_view::npos) {
+    throw Error(ErrorKind::kUsage, "'{}' is not the id of a run", run);
+  }
+}
+
+struct Open {
+  std::string run;
+  // The work folder that outlasts the run, or empty.
+  std::string workspace;
+};
+
+struct Opened {
+  bool started = false;
+};
+
+enum class Area : std::uint8_t { kProgram, kLibraries, kWork };
+
+struct Offer {
+  Area area{};
+  std::vector<FileEntry> files;
+};
+
+struct Wanted {
+  std::vector<std::size_t> positions;
+};
+
+// Its payload is the next part of the wanted files.
+struct Content {};
+struct Stored {};
+
+struct CheckLibraries {
+  std::string program;
+  std::vector<std::string> environment;
+};
+
+struct Lacking {
+  std::vector<std::string> libraries;
+};
+
+struct Job {
+  // The file name of `record -o`.
+  std::string tape;
+  std::vector<std::string> recording_options;
+  std::vector<std::string> environment;
+  // Relative to the work folder, where anything was sent there, or else to the login's folder.
+  std::string folder;
+  std::vector<std::string> program;
+  // The program is the file of that name that was offered.
+  bool uploaded = false;
+  // A shell command to run first, or empty.
+  std::string build;
+  // Files to send back, relative to the program's folder.
+  std::vector<std::string> results;
+  // The CUDA toolkit's folder, or empty.
+  std::string cuda;
+};
+
+struct Attach {
+  // How much of each file the host has.
+  std::map<std::string, std::uint64_t> sizes;
+};
+
+// Its payload is a block of standard input. Blocks are numbered from 0.
+struct Input {
+  std::uint64_t block = 0;
+};
+
+struct Consumed {
+  std::uint64_t block = 0;
+};
+
+// Things that happen at most once in a run.
+enum class Flag : std::uint8_t {
+  kInputEnded,
+  kOutputClosed,
+  kErrorsClosed,
+  kInterrupt,
+  kTerminate,
+  kKill,
+};
+
+struct Raise {
+  Flag flag{};
+};
+
+// Its payload is the next part of a file.
+struct Piece {
+  std::string name;
+  // Once the program has ended: how many bytes of all files are still to come after these.
+  std::uint64_t remaining = 0;
+};
+
+struct Outcome {
+  int status = 0;
+  // What was asked for and could not be done.
+  std::vector<std::string> troubles;
+};
+
+struct Ended {
+  Outcome outcome;
+  // The tapes and the results.
+  std::vector<FileEntry> files;
+};
+
+// The host has verified and stored everything, and the run's folder may go.
+struct Release {};
+struct Released {};
+
+struct Failure {
+  std::string text;
+};
+
+using Message =
+    std::variant<Open, Opened, Offer, Wanted, Content, Stored, CheckLibraries, Lacking, Job, Attach,
+                 Input, Consumed, Raise, Piece, Ended, Release, Released, Failure>;
+
+}  // namespace warptape::target

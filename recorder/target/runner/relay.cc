@@ -1,0 +1,117 @@
+#include "recorder/target/runner/relay.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "recorder/target/subprocess.h"
+
+namespace warptape::target {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A pipe holds no more unless root says so, so one read of this size empties it.
+constexpr std::size_t kLargestPipe = std::size_t{1} << 20;
+
+class Relay {
+ public:
+  Relay(const std::vector<std::string>& command, Role role, const Spool& spool)
+      : spool_(spool),
+        child_(command, {.leads_group = true}),
+        output_(Stream::OpenToAppend(spool / (role == Role::kBuild ? kErrorsFile : kOutputFile))),
+        errors_(Stream::OpenToAppend(spool / kErrorsFile)) {
+    fcntl(child_.input.number(), F_SETFL, O_NONBLOCK);
+    if (role == Role::kBuild) child_.input.Close();
+  }
+
+  Outcome Run() {
+    // What the child leaves running may keep the pipes open, so their end is not waited for.
+    std::optional<int> status;
+    while (!(status = child_.Poll())) {
+      ObeyInbox();
+      Transfer(kSpoolPollMilliseconds);
+    }
+    Transfer(0);
+    return {.status = *status, .troubles = troubles_};
+  }
+
+ private:
+  void ObeyInbox() {
+    const Inbox inbox = spool_.ReadInbox();
+    for (const Flag flag : inbox.flags) {
+      if (obeyed_.insert(flag).second) Obey(flag);
+    }
+    // A new connection sends again what it does not know to have been used.
+    for (const std::uint64_t block : inbox.blocks) {
+      if (block < next_block_) fs::remove(spool_.BlockPath(block));
+    }
+    if (!child_.input.is_open() || !pending_.empty()) return;
+    if (const fs::path next = spool_.BlockPath(next_block_); fs::exists(next)) {
+      pending_ = Stream::OpenToRead(next).ReadToEnd();
+      fs::remove(next);
+      ++next_block_;
+    } else if (obeyed_.contains(Flag::kInputEnded)) {
+      child_.input.Close();
+    }
+  }
+
+  void Obey(Flag flag) {
+    if (flag == Flag::kOutputClosed) child_.output.Close();
+    if (flag == Flag::kErrorsClosed) child_.errors.Close();
+    // To the whole group, as a terminal does it.
+    if (flag == Flag::kInterrupt) killpg(child_.id(), SIGINT);
+    if (flag == Flag::kTerminate) kill(child_.id(), SIGTERM);
+    if (flag == Flag::kKill) killpg(child_.id(), SIGKILL);
+  }
+
+  void Transfer(int timeout) {
+    std::array<pollfd, 3> ends = {{
+        {.fd = pending_.empty() ? -1 : child_.input.number(), .events = POLLOUT},
+        {.fd = child_.output.number(), .events = POLLIN},
+        {.fd = child_.errors.number(), .events = POLLIN},
+    }};
+    poll(ends.data(), ends.size(), timeout);
+    if (ends[0].revents != 0) Feed();
+    if (ends[1].revents != 0) Store(child_.output, output_);
+    if (ends[2].revents != 0) Store(child_.errors, errors_);
+  }
+
+  void Feed() {
+    const ssize_t count = write(child_.input.number(), pending_.data(), pending_.size());
+    if (count >= 0) pending_.erase(0, count);
+    if (count < 0 && errno == EPIPE) child_.input.Close();
+  }
+
+  void Store(Stream& pipe, Stream& file) {
+    const ByteView bytes = pipe.ReadSome(buffer_);
+    if (bytes.empty()) pipe.Close();
+    try {
+      if (file.is_open()) file.Write(bytes);
+    } catch (const Error& error) {
+      troubles_.push_back(fmt::format("some output is lost: on the target, {}", error.what()));
+      file.Close();
+    }
+  }
+
+  const Spool& spool_;
+  Subprocess child_;
+  Stream output_;
+  Stream errors_;
+  Bytes buffer_ = Bytes(kLargestPipe);
+  std::string pending_;
+  std::uint64_t next_block_ = 0;
+  std::set<Flag> obeyed_;
+  std::vector<std::string> troubles_;
+};
+
+}  // namespace
+
+Outcome RunSpooled(const std::vector<std::string>& command, Role role, const Spool& spool) {
+  return Relay(command, role, spool).Run();
+}
+
+}  // namespace warptape::target

@@ -1,0 +1,134 @@
+#include "recorder/target/runner/session.h"
+
+#include <poll.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <deque>
+
+#include "recorder/target/bundle.h"
+#include "recorder/target/libraries.h"
+#include "recorder/target/runner/receiver.h"
+#include "recorder/target/runner/shipper.h"
+#include "recorder/target/runner/supervisor.h"
+
+namespace warptape::target {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Session {
+ public:
+  Session(Channel& channel, const fs::path& root, const Open& open)
+      : channel_(channel), spool_(root, open), has_workspace_(!open.workspace.empty()) {}
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  // Uploads for a run that never started are of no use to anyone.
+  ~Session() {
+    std::error_code ignored;
+    if (!spool_.started()) fs::remove_all(spool_.path(), ignored);
+  }
+
+  [[noreturn]] void Serve() {
+    channel_.Send(Opened{.started = spool_.started()});
+    for (int patience = -1;;) {
+      pollfd host{.fd = STDIN_FILENO, .events = POLLIN};
+      while (poll(&host, 1, patience) > 0) {
+        std::visit([this](const auto& message) { Handle(message); }, channel_.Receive());
+        patience = 0;
+      }
+      patience = Ship();
+    }
+  }
+
+ private:
+  // Returns for how many milliseconds to wait for the host, as poll(2) takes them.
+  int Ship() {
+    if (!shipper_) return -1;
+    for (; !posted_.empty() && !fs::exists(spool_.BlockPath(posted_[0])); posted_.pop_front()) {
+      channel_.Send(Consumed{posted_[0]});
+    }
+    const Shipper::State state = shipper_->Step();
+    if (state == Shipper::State::kDone) shipper_.reset();
+    return state == Shipper::State::kIdle ? kSpoolPollMilliseconds : 0;
+  }
+
+  void Handle(const Offer& offer) {
+    spool_.Create();
+    const fs::path folder = spool_.FolderOf(offer.area);
+    if (offer.area == Area::kWork && has_workspace_) {
+      fs::create_directories(folder);
+      fs::permissions(folder, fs::perms::owner_all);
+      workspace_lock_ = Stream::OpenToAppend(folder.string() + ".lock");
+      if (!TryLock(workspace_lock_, LOCK_EX)) {
+        throw Error(ErrorKind::kUsage, "another run is using {}. Wait for it to end.",
+                    folder.string());
+      }
+      RemoveWithdrawn(offer, folder);
+    }
+    ReceiveFiles(channel_, offer, folder);
+  }
+
+  void Handle(const CheckLibraries& check) {
+    Lacking lacking;
+    for (const auto& [name, path] : LibrariesOf(spool_.FolderOf(Area::kProgram) / check.program,
+                                                WithUploadedLibraries(check.environment, spool_))) {
+      if (path.empty()) lacking.libraries.push_back(name);
+    }
+    channel_.Send(lacking);
+  }
+
+  void Handle(const Job& job) {
+    if (!job.cuda.empty() && !fs::is_directory(fs::path(job.cuda) / "bin")) {
+      throw Error(ErrorKind::kUsage, "{} is no CUDA toolkit: it has no bin folder", job.cuda);
+    }
+    spool_.Create();
+    if (!spool_.started()) StartSupervisor(spool_, job);
+    workspace_lock_.Close();
+    channel_.Send(Opened{.started = true});
+  }
+
+  void Handle(const Attach& attach) { shipper_.emplace(channel_, spool_, attach); }
+  void Handle(const Raise& raise) { spool_.Raise(raise.flag); }
+
+  void Handle(const Input& input) {
+    spool_.Post(input.block, channel_.payload());
+    posted_.push_back(input.block);
+  }
+
+  void Handle(const Release& /*release*/) {
+    fs::remove_all(spool_.path());
+    channel_.Send(Released{});
+  }
+
+  void Handle(const auto& /*answer*/) { throw channel_.Garbled(); }
+
+  Channel& channel_;
+  const Spool spool_;
+  const bool has_workspace_;
+  Stream workspace_lock_;
+  std::optional<Shipper> shipper_;
+  std::deque<std::uint64_t> posted_;
+};
+
+}  // namespace
+
+bool ServeHost(const fs::path& root) {
+  SurviveBrokenPipes();
+  // Not copies, which the supervisor would inherit and hold the login open with.
+  const Stream in(STDIN_FILENO, "the connection");
+  const Stream out(STDOUT_FILENO, "the connection");
+  Channel channel(in, out, "the host");
+  try {
+    out.Write(AsBytes(kRunnerGreeting));
+    Session(channel, root, channel.Expect<Open>()).Serve();
+  } catch (const ConnectionLost&) {
+    return true;
+  } catch (const std::exception& error) {
+    channel.Send(Failure{error.what()});
+    return false;
+  }
+}
+
+}  // namespace warptape::target

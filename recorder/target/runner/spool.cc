@@ -1,0 +1,108 @@
+#include "recorder/target/runner/spool.h"
+
+#include <fcntl.h>
+#include <fmt/ranges.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <sstream>
+
+namespace warptape::target {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Written at the start, so that the outcome needs no new room on a disk that has filled up.
+constexpr std::size_t kStatusSize = 4096;
+
+constexpr std::string_view kFlagPrefix = "flag-";
+constexpr std::string_view kBlockPrefix = "block-";
+
+}  // namespace
+
+Spool::Spool(const fs::path& root, const Open& open)
+    : path_(root / "runs" / open.run),
+      work_(open.workspace.empty() ? path_ / "work" : root / "workspaces" / open.workspace) {
+  CheckRunId(open.run);
+}
+
+void Spool::Create() const {
+  fs::create_directories(path_);
+  fs::permissions(path_, fs::perms::owner_all);
+  for (const std::string_view folder : {kTapesFolder, kResultsFolder, std::string_view("inbox")}) {
+    fs::create_directory(path_ / folder);
+  }
+  for (const std::string_view file : {kOutputFile, kErrorsFile}) Stream::OpenToAppend(path_ / file);
+}
+
+fs::path Spool::FolderOf(Area area) const {
+  if (area == Area::kWork) return work_;
+  return path_ / (area == Area::kProgram ? "program" : "libraries");
+}
+
+bool Spool::started() const { return fs::exists(path_ / "status"); }
+
+Stream Spool::Begin() const {
+  const fs::path draft = path_ / "status.new";
+  Stream status = Stream::Open(draft, O_WRONLY | O_CREAT);
+  if (!TryLock(status, LOCK_EX)) throw Error(ErrorKind::kSystem, "the run is starting twice");
+  status.Write(Bytes(kStatusSize));
+  fs::rename(draft, path_ / "status");
+  return status;
+}
+
+void Spool::End(const Stream& begun, const Outcome& outcome) {
+  const std::string text = fmt::format("{}\n{}", outcome.status, fmt::join(outcome.troubles, "\n"));
+  lseek(begun.number(), 0, SEEK_SET);
+  begun.Write(AsBytes(text.substr(0, kStatusSize)));
+}
+
+std::optional<Outcome> Spool::outcome() const {
+  const Stream status = Stream::OpenToRead(path_ / "status");
+  if (!TryLock(status, LOCK_SH)) return {};
+  std::string text = status.ReadToEnd();
+  std::erase(text, '\0');
+  std::istringstream lines(text);
+  Outcome outcome;
+  if (!(lines >> outcome.status)) {
+    return Outcome{.troubles = {"the run has no exit status: the target restarted, or killed it"}};
+  }
+  for (std::string line; std::getline(lines >> std::ws, line);) outcome.troubles.push_back(line);
+  return outcome;
+}
+
+// An empty file, which can be made on a full disk.
+void Spool::Raise(Flag flag) const {
+  Stream::OpenToAppend(path_ / fmt::format("inbox/{}{}", kFlagPrefix, fmt::underlying(flag)));
+}
+
+void Spool::Post(std::uint64_t block, ByteView bytes) const {
+  const fs::path draft = path_ / fmt::format("inbox/draft-{}", getpid());
+  Stream::Open(draft, O_WRONLY | O_CREAT | O_TRUNC).Write(bytes);
+  fs::rename(draft, BlockPath(block));
+}
+
+fs::path Spool::BlockPath(std::uint64_t block) const {
+  return path_ / fmt::format("inbox/{}{}", kBlockPrefix, block);
+}
+
+Inbox Spool::ReadInbox() const {
+  Inbox inbox;
+  for (const fs::path& entry : fs::directory_iterator(path_ / "inbox")) {
+    const std::string name = entry.filename();
+    if (name.starts_with(kFlagPrefix)) {
+      inbox.flags.insert(static_cast<Flag>(std::stoi(name.substr(kFlagPrefix.size()))));
+    } else if (name.starts_with(kBlockPrefix)) {
+      inbox.blocks.insert(std::stoull(name.substr(kBlockPrefix.size())));
+    }
+  }
+  return inbox;
+}
+
+bool TryLock(const Stream& file, int mode) {
+  if (flock(file.number(), mode | LOCK_NB) == 0) return true;
+  if (errno == EWOULDBLOCK) return false;
+  throw SystemError("cannot lock files here; choose another folder with --spool");
+}
+
+}  // namespace warptape::target

@@ -1,0 +1,61 @@
+// One run's folder on the target. The supervisor of the program and the sessions that come and go
+// share nothing but these files. A socket was rejected: a second login may land on another node.
+//
+//   status           locked while the supervisor lives; then the outcome
+//   stdout, stderr   what the program has printed
+//   tapes/, results/ the files to send back
+//   inbox/           flags, and the blocks of input that the program has not yet been given
+//   program/, libraries/, work/   what was uploaded
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <set>
+
+#include "recorder/target/messages.h"
+#include "recorder/target/stream.h"
+
+namespace warptape::target {
+
+// How often either side looks for the other's changes when there is nothing to do.
+inline constexpr int kSpoolPollMilliseconds = 10;
+
+struct Inbox {
+  std::set<Flag> flags;
+  std::set<std::uint64_t> blocks;
+};
+
+class Spool {
+ public:
+  Spool(const std::filesystem::path& root, const Open& open);
+
+  // Creates whatever part of the folder is not there yet.
+  void Create() const;
+
+  [[nodiscard]] std::filesystem::path operator/(std::string_view name) const {
+    return path_ / name;
+  }
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] std::filesystem::path FolderOf(Area area) const;
+
+  [[nodiscard]] bool started() const;
+  // Marks the run as started. It counts as running until every copy of the result is closed.
+  [[nodiscard]] Stream Begin() const;
+  static void End(const Stream& begun, const Outcome& outcome);
+  // Nothing while the run goes on.
+  [[nodiscard]] std::optional<Outcome> outcome() const;
+
+  void Raise(Flag flag) const;
+  void Post(std::uint64_t block, ByteView bytes) const;
+  [[nodiscard]] std::filesystem::path BlockPath(std::uint64_t block) const;
+  [[nodiscard]] Inbox ReadInbox() const;
+
+ private:
+  std::filesystem::path path_;
+  std::filesystem::path work_;
+};
+
+// Takes flock(2)'s `mode` on a file, unless another process stands in the way.
+[[nodiscard]] bool TryLock(const Stream& file, int mode);
+
+}  // namespace warptape::target

@@ -1,0 +1,122 @@
+#include "recorder/target/subprocess.h"
+
+#include <fcntl.h>
+
+#include <boost/dll/runtime_symbol_info.hpp>
+#include <boost/process/v1/args.hpp>
+#include <boost/process/v1/child.hpp>
+#include <boost/process/v1/exe.hpp>
+#include <boost/process/v1/extend.hpp>
+#include <boost/process/v1/io.hpp>
+#include <boost/process/v1/search_path.hpp>
+#include <csignal>
+#include <thread>
+
+namespace warptape::target {
+namespace {
+
+namespace bp = boost::process::v1;
+
+#ifdef _WIN32
+int Adopt(HANDLE handle) {
+  HANDLE copy = nullptr;
+  DuplicateHandle(GetCurrentProcess(), handle, GetCurrentProcess(), &copy, 0,
+                  /*bInheritHandle=*/FALSE, DUPLICATE_SAME_ACCESS);
+  return _open_osfhandle(reinterpret_cast<intptr_t>(copy), O_BINARY);
+}
+
+auto Applying(SpawnOptions options) {
+  return bp::extend::on_setup([options](auto& executor) {
+    if (options.outlives_interrupt) executor.creation_flags |= CREATE_NEW_PROCESS_GROUP;
+  });
+}
+
+int ShellStatus(int status) { return status; }
+void AskToEnd(const bp::child& child) { TerminateProcess(child.native_handle(), EXIT_FAILURE); }
+#else
+int Adopt(int number) { return fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); }
+
+auto Applying(SpawnOptions options) {
+  return bp::extend::on_exec_setup([options](auto& /*executor*/) {
+    if (options.leads_group) setpgid(0, 0);
+    // Ignoring the signal would not do: a program may install a handler of its own.
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    if (options.outlives_interrupt) sigaddset(&blocked, SIGINT);
+    sigprocmask(SIG_SETMASK, &blocked, nullptr);
+  });
+}
+
+int ShellStatus(int status) {
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+void AskToEnd(const bp::child& child) { kill(child.id(), SIGTERM); }
+#endif
+
+std::filesystem::path Locate(const std::filesystem::path& program) {
+  std::filesystem::path found = program.has_parent_path() ? program : bp::search_path(program);
+  if (found.empty()) throw Error(ErrorKind::kSystem, "{} is not on the PATH", program.string());
+  return found;
+}
+
+}  // namespace
+
+struct Subprocess::Child : bp::child {
+  using bp::child::child;
+};
+
+Subprocess::Subprocess(const std::vector<std::string>& command, SpawnOptions options) {
+  const std::filesystem::path program = Locate(command.front());
+  // As paths, the arguments are in the system's own encoding.
+  std::vector<std::filesystem::path::string_type> arguments;
+  for (const std::string& argument : std::span(command).subspan(1)) {
+    arguments.push_back(std::filesystem::path(argument).native());
+  }
+  bp::pipe in;
+  bp::pipe out;
+  const auto spawn = [&](auto&&... more) {
+    std::error_code code;
+    child_ =
+        std::make_unique<Child>(bp::exe = program.native(), bp::args = arguments, (bp::std_in < in),
+                                (bp::std_out > out), Applying(options), code, more...);
+    if (code) throw Error(ErrorKind::kSystem, "cannot run {}: {}", command[0], code.message());
+  };
+  if (options.shares_errors) {
+    spawn();
+  } else {
+    bp::pipe err;
+    spawn(bp::std_err > err);
+    errors = {Adopt(err.native_source()), "the errors of " + command[0]};
+  }
+  input = {Adopt(in.native_sink()), "the input of " + command[0]};
+  output = {Adopt(out.native_source()), "the output of " + command[0]};
+}
+
+Subprocess::~Subprocess() = default;
+
+int Subprocess::id() const { return static_cast<int>(child_->id()); }
+
+std::optional<int> Subprocess::Poll() {
+  if (child_->running()) return {};
+  return ShellStatus(child_->native_exit_code());
+}
+
+int Subprocess::Wait() {
+  child_->wait();
+  return ShellStatus(child_->native_exit_code());
+}
+
+void Subprocess::Terminate() const { AskToEnd(*child_); }
+
+std::optional<std::string> OutputOf(const std::vector<std::string>& command) {
+  Subprocess process(command);
+  process.input.Close();
+  const std::jthread drain([&] { std::ignore = process.errors.ReadToEnd(); });
+  std::string output = process.output.ReadToEnd();
+  if (process.Wait() != 0) return {};
+  return output;
+}
+
+std::filesystem::path RunningExecutable() { return boost::dll::program_location(); }
+
+}  // namespace warptape::target

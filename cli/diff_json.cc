@@ -4,10 +4,6 @@
 namespace warptape::cli {
 namespace {
 
-Json StopJson(const std::optional<StepName>& step) {
-  return step && step->stop ? Json(Number(*step->stop)) : Json();
-}
-
 Json StepsJson(const Both<std::optional<StepName>>& steps) {
   Json json = Json::Object({{"stop_a", StopJson(steps[kA])}, {"stop_b", StopJson(steps[kB])}});
   const std::optional<StepName>& step = steps[kA] ? steps[kA] : steps[kB];

@@ -27,11 +27,6 @@ std::string Passing(const Errors& errors) {
   return fmt::format("{}", fmt::join(options, " or "));
 }
 
-std::string Headline(const StepName& step) {
-  return step.launch == 0 ? step.what
-                          : fmt::format("{}, launch {} of that kernel", step.what, step.launch);
-}
-
 std::string PlaceOf(const Both<std::optional<StepName>>& steps) {
   if (!steps[kA]) return steps[kB]->Place() + " of B";
   if (!steps[kB] || steps[kA]->Place() == steps[kB]->Place()) return steps[kA]->Place();
@@ -89,7 +84,7 @@ class Writer {
     const Candidate& first = report_.candidates.front();
     lines_.push_back(fmt::format("Not settled: fingerprints first differ at {}: {}",
                                  PlaceOf({first.steps[kA], first.steps[kB]}),
-                                 Headline(first.steps[kA])));
+                                 first.steps[kA].Headline()));
     Add("cause", "unknown: a wrong result, or only {}",
         first.equal_before ? "a stored pointer" : "a stored pointer or bytes that nothing wrote");
     if (report_.candidates.size() > 1) {
@@ -129,7 +124,7 @@ class Writer {
     const Divergence& first = report_.divergences.front();
     if (first.cause) {
       lines_.push_back(
-          fmt::format("Builds diverge at {}: {}", PlaceOf(first.steps), Headline(first.step())));
+          fmt::format("Builds diverge at {}: {}", PlaceOf(first.steps), first.step().Headline()));
       Add("cause", "{}: {}", NameOf(*first.cause), first.explanation);
     } else {
       const auto name = [&](std::size_t side) {

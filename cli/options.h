@@ -57,6 +57,7 @@ Run Info(Options options);
 Run List(Options options);
 Run Show(Options options);
 Run Diff(Options options);
+Run Check(Options options);
 Run Export(Options options);
 Run Import(Options options);
 Run Verify(Options options);

@@ -3,6 +3,7 @@
 #include "cli/show_stop.h"
 #include "cli/wording.h"
 #include "inspect/array.h"
+#include "inspect/history.h"
 #include "inspect/text.h"
 
 namespace warptape::cli {
@@ -16,6 +17,7 @@ struct Request {
   std::optional<std::int64_t> stop;
   std::optional<std::string> buffer;
   std::optional<std::string> thread;
+  std::optional<std::string> history;
   ArrayRequest elements;
   bool json = false;
 };
@@ -59,8 +61,63 @@ void PrintValues(Array array, StopId stop, bool all) {
   }
 }
 
+void PrintHistory(const std::string& name, const Array& element, const History& history,
+                  bool json) {
+  if (json) {
+    return Json::Object({{"buffer", Number(*element.buffer)},
+                         {"byte_offset", element.start},
+                         {"type", element.type.name},
+                         {"inferred", element.inferred},
+                         {"initial", ToJson(element.type, history.initial)}})
+        .PrintWith("history", [&](const Json::Sink& sink) {
+          for (const Revision& revision : history.revisions) {
+            sink(Json::Object({{"stop", Number(revision.stop)},
+                               {"kernel", revision.is_launch ? Json(revision.what) : Json()},
+                               {"what", revision.what},
+                               {"value", ToJson(element.type, revision.value)},
+                               {"through", revision.through},
+                               {"uncertain", revision.uncertain}}));
+          }
+        });
+  }
+  Line("{}, the {}{} at byte {} of buffer {}, changed {}", name, element.type.name,
+       element.inferred ? " (inferred)" : "", element.start, Number(*element.buffer),
+       Counted(history.revisions.size(), "time"));
+  Line("  {:>12}  {:<14}  as allocated", "", element.type.Format(history.initial));
+  for (const Revision& revision : history.revisions) {
+    std::string how = revision.what;
+    if (revision.is_launch)
+      how += revision.through.empty() ? ", which has no pointer to it" : ", at " + revision.through;
+    if (revision.uncertain) how += ", or other work";
+    Line("  {:>12}  {:<14}  {}", fmt::format("stop {}", Number(revision.stop)),
+         element.type.Format(revision.value), how);
+  }
+}
+
+void ShowHistory(const Tape& tape, const Request& request) {
+  const std::string_view name = *request.history;
+  const std::size_t open = name.rfind('[');
+  const auto index = open != std::string_view::npos && name.ends_with(']')
+                         ? ParseNumber(name.substr(open + 1, name.size() - open - 2))
+                         : std::nullopt;
+  if (!index || request.buffer) {
+    throw Error(ErrorKind::kUsage, "--history needs one BUFFER[INDEX], such as 'arg0[17]'");
+  }
+  const Array element = SelectArray(tape, tape.At(StopNumbered(tape, request.stop.value_or(-1))),
+                                    {.buffer = std::string(name.substr(0, open)),
+                                     .type = request.elements.type,
+                                     .offset = *index,
+                                     .count = 1});
+  PrintHistory(*request.history, element, HistoryOf(tape, element), request.json);
+  NoteIfIncomplete(tape);
+}
+
 int RunShow(Request request) {
   const Tape tape(PathOf(request.tape));
+  if (request.history) {
+    ShowHistory(tape, request);
+    return 0;
+  }
   if (!request.stop)
     throw Error(ErrorKind::kUsage, "--stop is required; 'warptape list' shows them");
   const StopView stop = tape.At(StopNumbered(tape, *request.stop));
@@ -91,6 +148,7 @@ Run Show(Options options) {
   options.Stop(request->stop);
   options.Elements(request->elements);
   options.Add("--thread", request->thread, "At a halt: BLOCK:THREAD, each as x[,y[,z]]");
+  options.Add("--history", request->history, "Every stop that changed BUFFER[INDEX]");
   options.Json(request->json);
   return [request] { return RunShow(*request); };
 }

@@ -72,6 +72,10 @@ Json KernelJson(const Tape& tape, schema::Operation::Reader operation) {
   return operation.isLaunch() ? Json(Describe(tape.definitions(), operation)) : Json();
 }
 
+Json StopJson(const std::optional<StepName>& step) {
+  return step && step->stop ? Json(Number(*step->stop)) : Json();
+}
+
 void NoteIfIncomplete(const Tape& tape) {
   if (!tape.complete()) Note(tape.definitions().gaps.back().reason);
 }

@@ -7,6 +7,7 @@
 #include "cli/json.h"
 #include "formats/tape.h"
 #include "inspect/element_type.h"
+#include "inspect/step_name.h"
 
 namespace warptape::cli {
 
@@ -26,6 +27,9 @@ namespace warptape::cli {
 [[nodiscard]] Json ToJson(const ElementType& type, ByteView element);
 // The kernel's name, or null for an operation that is no launch.
 [[nodiscard]] Json KernelJson(const Tape& tape, schema::Operation::Reader operation);
+
+// Its stop's number, or null.
+[[nodiscard]] Json StopJson(const std::optional<StepName>& step);
 
 // Says so on standard error where a tape is not whole.
 void NoteIfIncomplete(const Tape& tape);

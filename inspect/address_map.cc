@@ -8,6 +8,27 @@ std::string Pointer::Name() const {
              : fmt::format("arg{}+{}", parameter_index, position - parameter->offset);
 }
 
+const Pointer* NearestBelow(std::span<const Pointer> pointers, Location place) {
+  const auto rank = [](const Pointer& pointer) {
+    return std::pair(pointer.offset, !pointer.parameter->is_const);
+  };
+  const Pointer* nearest = nullptr;
+  for (const Pointer& pointer : pointers) {
+    if (pointer.buffer != place.buffer || pointer.offset > place.offset) continue;
+    if (nearest == nullptr || rank(pointer) > rank(*nearest)) nearest = &pointer;
+  }
+  return nearest;
+}
+
+std::uint64_t NextAbove(std::span<const Pointer> pointers, Location place) {
+  std::uint64_t next = UINT64_MAX;
+  for (const Pointer& pointer : pointers) {
+    if (pointer.buffer == place.buffer && pointer.offset > place.offset)
+      next = std::min(next, pointer.offset);
+  }
+  return next;
+}
+
 void AddressMap::MoveTo(StepIndex step) {
   const auto& buffers = timeline_->buffers;
   const auto& frees = timeline_->frees;

@@ -35,6 +35,11 @@ struct Pointer : Location {
   [[nodiscard]] std::string Name() const;
 };
 
+// The pointer that a place is likeliest reached through, or null where none lies at or below it.
+[[nodiscard]] const Pointer* NearestBelow(std::span<const Pointer> pointers, Location place);
+// The offset of the next pointer above a place in its buffer, or else the largest number.
+[[nodiscard]] std::uint64_t NextAbove(std::span<const Pointer> pointers, Location place);
+
 class AddressMap {
  public:
   explicit AddressMap(const Timeline& timeline) : timeline_(&timeline) {}

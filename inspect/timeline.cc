@@ -66,6 +66,8 @@ class Loader {
                             .size = buffer.getSize(),
                             .born = out_.end(),
                             .name = std::string(AsText(buffer.getName())),
+                            .kind = buffer.getKind(),
+                            .host_stack = buffer.getHostStack(),
                             .initialised = buffer.getInitialised(),
                             .baseline = {baseline.begin(), baseline.end()}});
   }

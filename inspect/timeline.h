@@ -13,6 +13,7 @@
 
 #include "inspect/contents.h"
 #include "inspect/signature.h"
+#include "inspect/step_name.h"
 
 namespace warptape {
 
@@ -96,6 +97,8 @@ struct Allocation {
   StepIndex born = 0;
   StepIndex freed = kNoIndex;
   std::string name;
+  schema::Buffer::Kind kind{};
+  std::uint32_t host_stack = 0;
   bool initialised = false;
   // Empty where its contents are not recorded.
   std::vector<Fingerprint> baseline;
@@ -122,26 +125,6 @@ struct HaltAt {
   StepIndex step = 0;
   StopId id{};
   Held<schema::Stop> stop;
-};
-
-// A step as a report names it.
-struct StepName {
-  std::optional<StopId> stop;
-  OperationId operation{};
-  std::string what;
-  // Only for a launch: the kernel's short name, and which launch of that kernel it is, from 1.
-  std::string kernel;
-  std::uint64_t launch = 0;
-
-  // "stop 12", or where it has none, "operation 12".
-  [[nodiscard]] std::string Place() const {
-    return stop ? fmt::format("stop {}", Number(*stop))
-                : fmt::format("operation {}", Number(operation));
-  }
-  // "stop 12 (relax)"
-  [[nodiscard]] std::string Brief() const {
-    return fmt::format("{} ({})", Place(), launch != 0 ? kernel : what);
-  }
 };
 
 class Timeline {

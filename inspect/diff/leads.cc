@@ -15,14 +15,9 @@ std::set<BufferIndex> ChangedBuffers(const Timeline& run, StepIndex step) {
 
 // What a step changed from one of its pointers up to its next.
 ByteRange ChangedThrough(const Timeline& run, StepIndex step, Location place) {
-  ByteRange range{place.offset, UINT64_MAX};
   AddressMap addresses(run);
-  for (const Pointer& pointer : addresses.PointersOf(step)) {
-    if (pointer.buffer == place.buffer && pointer.offset > place.offset) {
-      range.end = std::min(range.end, pointer.offset);
-    }
-  }
-  return ChangedHull(run, step, place.buffer, range);
+  return ChangedHull(run, step, place.buffer,
+                     {place.offset, NextAbove(addresses.PointersOf(step), place)});
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "inspect/blind_spots.h"
 #include "inspect/diff/builds.h"
 #include "inspect/diff/cause.h"
 #include "inspect/diff/halts.h"
@@ -43,35 +44,6 @@ Noise LearnNoise(const Timeline& run, const Tape& again, const Rules& rules) {
   return noise;
 }
 
-// What keeps one tape from proving anything the same.
-void AddDoubts(const Timeline& run, Report& report) {
-  const Tape& tape = run.tape();
-  const auto doubt = [&](std::string_view text) {
-    report.doubts.push_back(text.starts_with(tape.name())
-                                ? std::string(text)
-                                : fmt::format("{}: {}", tape.name(), text));
-  };
-  for (const Gap& gap : tape.definitions().gaps) {
-    if (gap.subject == schema::Gap::Subject::STATE) doubt(gap.reason);
-  }
-  // A copy to the host changes nothing, so it needs no stop.
-  StepIndex last = run.end();
-  while (last > 0 && run.routine(last - 1).action == Action::kDownload) --last;
-  if (run.steps.empty()) {
-    doubt("no operation ran");
-  } else if (tape.definitions().run.getLevel() == schema::Level::TRACE) {
-    doubt("--level trace records no memory. Record with --level fingerprint or full.");
-  } else if (last > 0 && run.steps[last - 1].stop == kNoIndex) {
-    doubt(fmt::format("memory was not recorded after {}", run.NameOf(last - 1).Brief()));
-  }
-  const auto blind = std::ranges::find_if(run.buffers, [](const Allocation& buffer) {
-    return buffer.baseline.empty() && buffer.size != 0 && buffer.kernel_argument;
-  });
-  if (blind != run.buffers.end() && report.doubts.empty()) {
-    doubt(fmt::format("kernels were given {}, whose contents were not recorded", blind->Label()));
-  }
-}
-
 void NoteIdleRules(const Runs& runs, const Rules& rules, Report& report) {
   for (const Rule& rule : rules.list) {
     const auto matches = [&](const Routine& routine) { return rule.Matches(routine.signature); };
@@ -93,7 +65,9 @@ Report DiffRuns(const Tape& a, const Tape& b, const Rules& rules, const Tape* ag
   Report report{.names = {a.name(), b.name()},
                 .commands = {CommandLine(a.definitions().run), CommandLine(b.definitions().run)},
                 .notes = noise.Warnings()};
-  for (const Timeline* run : runs) AddDoubts(*run, report);
+  for (const Timeline* run : runs) {
+    std::ranges::move(BlindSpots(*run), std::back_inserter(report.doubts));
+  }
   Pairing pairing(runs);
   Walk(pairing, rules, noise, report);
   if (report.paired == 0 && report.divergences.empty() && !runs[kA]->steps.empty() &&

@@ -1,0 +1,111 @@
+// Arguments that point into freed buffers, and graphs that have outlived a buffer of theirs.
+#include <map>
+#include <set>
+
+#include "inspect/address_map.h"
+#include "inspect/check/check.h"
+
+namespace warptape {
+namespace {
+
+class FreedFinder {
+ public:
+  FreedFinder(const Timeline& run, CheckReport& report) : run_(run), report_(report) {}
+
+  void Take(StepIndex step, schema::Operation::Reader operation) {
+    for (; next_free_ < run_.frees.size(); ++next_free_) {
+      const Allocation& buffer = run_.buffers[run_.frees[next_free_]];
+      if (buffer.freed > step) break;
+      freed_.erase(freed_.lower_bound(buffer.address),
+                   freed_.lower_bound(buffer.address + buffer.size));
+      if (buffer.address != 0) freed_[buffer.address] = &buffer;
+    }
+    const std::span<const Pointer> pointers = addresses_.PointersOf(step);
+    const std::vector<Parameter>& parameters = run_.routine(step).signature.parameters;
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      // A struct's padding may hold any stale pointer.
+      if (parameters[i].is_aggregate() || (parameters[i].type && !parameters[i].is_pointer))
+        continue;
+      ForEachWord(parameters[i], run_.arguments(step), [&](std::size_t, std::uint64_t word) {
+        if (const Allocation* buffer = Dangling(word, pointers))
+          Add(step, i, *buffer, operation, "");
+      });
+    }
+    if (!operation.hasGraphNode()) return;
+    const schema::GraphNode::Reader node = operation.getGraphNode();
+    for (const Pointer& pointer : pointers) {
+      const Allocation& now = run_.buffers[pointer.buffer];
+      const std::uint64_t address = now.address + pointer.offset;
+      const Allocation*& held = in_graphs_[{node.getGraph(), node.getNode(), address}];
+      // A graph's own allocations come and go at one address.
+      if (held != nullptr && held != &now && held->kind != schema::Buffer::Kind::POOL) {
+        Add(step, pointer.parameter_index, *held, operation,
+            fmt::format("; {} has that address now", now.Label()));
+      }
+      held = &now;
+    }
+  }
+
+ private:
+  [[nodiscard]] const Allocation* Dangling(std::uint64_t address,
+                                           std::span<const Pointer> pointers) const {
+    auto entry = freed_.upper_bound(address);
+    if (entry == freed_.begin()) return nullptr;
+    const Allocation* buffer = (--entry)->second;
+    if (address - buffer->address >= buffer->size || addresses_.Find(address)) return nullptr;
+    // With a pointer into the live buffer just below, it is the end of a range.
+    const std::optional<Location> below = addresses_.Find(address - 1);
+    return below && NearestBelow(pointers, *below) != nullptr ? nullptr : buffer;
+  }
+
+  [[nodiscard]] std::string Origin(const Allocation& buffer) const {
+    const auto& stacks = run_.tape().definitions().host_stacks;
+    const auto stack = stacks.find(buffer.host_stack);
+    if (stack == stacks.end() || stack->second.getFrames().size() == 0) return {};
+    const schema::Frame::Reader frame = stack->second.getFrames()[0];
+    return fmt::format(" in {} at {}:{}", AsText(frame.getFunction()), AsText(frame.getFile()),
+                       frame.getLine());
+  }
+
+  void Add(StepIndex step, std::size_t parameter, const Allocation& buffer,
+           schema::Operation::Reader operation, std::string_view more) {
+    if (!reported_.emplace(run_.routine(step).key, parameter).second) return;
+    std::string holder = run_.routine(step).is_transfer() ? "it" : fmt::format("arg{}", parameter);
+    if (operation.hasGraphNode()) {
+      holder += fmt::format(", in node {} of graph {},", operation.getGraphNode().getNode(),
+                            operation.getGraphNode().getGraph());
+    }
+    report_.findings.push_back(
+        {.kind = Finding::Kind::kFreed,
+         .step = run_.NameOf(step),
+         .buffer = buffer.Name(),
+         .text =
+             fmt::format("{} points into {}, which was allocated{} before {} and freed before {}{}",
+                         holder, buffer.Label(), Origin(buffer), run_.NameOf(buffer.born).Place(),
+                         run_.NameOf(buffer.freed).Place(), more)});
+  }
+
+  const Timeline& run_;
+  CheckReport& report_;
+  AddressMap addresses_{run_};
+  std::size_t next_free_ = 0;
+  // By address; the most recently freed wins.
+  std::map<std::uint64_t, const Allocation*> freed_;
+  // The buffer that each graph, node and address led to last time.
+  std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint64_t>, const Allocation*> in_graphs_;
+  std::set<std::pair<std::uint64_t, std::size_t>> reported_;
+};
+
+}  // namespace
+
+void FindFreed(const Timeline& run, CheckReport& report) {
+  if (run.frees.empty()) return;
+  FreedFinder finder(run, report);
+  for (EventStream events(run.tape()); events.Next();) {
+    if (!events.event().isOperation()) continue;
+    const StepIndex step = run.StepOf(events.operation_id());
+    if (step != kNoIndex) finder.Take(step, events.event().getOperation());
+  }
+}
+
+}  // namespace warptape

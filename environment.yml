@@ -14,6 +14,7 @@ dependencies:
   - cuda-version=13.1
   - cuda-nvcc
   - cuda-cupti-dev
+  - cuda-nvtx-dev
   - cuda-gdb
   - capnproto=1.1
   - zstd-static=1.5

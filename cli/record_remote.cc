@@ -7,8 +7,6 @@
 namespace warptape::cli {
 namespace {
 
-constexpr int kExitIncomplete = 125;
-
 // The command line comes before the targets file.
 std::string Either(const std::string& given, const std::string& configured) {
   return given.empty() ? configured : given;

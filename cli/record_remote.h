@@ -10,6 +10,9 @@
 
 namespace warptape::cli {
 
+// Something that was asked for is missing, or warptape itself failed.
+inline constexpr int kExitIncomplete = 125;
+
 // What `record` was asked, wherever it runs.
 struct RecordRequest {
   std::filesystem::path output;

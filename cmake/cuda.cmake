@@ -9,3 +9,15 @@ add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE
   ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR})
 target_link_libraries(cuda_headers INTERFACE ${CMAKE_DL_LIBS})
+
+set(WARPTAPE_SAMPLE_ARCHITECTURES "75-real;80-real;90-real;100-real;120" CACHE STRING
+  "The GPUs that the samples and GPU tests are built for")
+
+# A program to be recorded. Like a user's, it links nothing of warptape's.
+function(warptape_cuda_program name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  set_target_properties(${name} PROPERTIES
+    CUDA_STANDARD 20 CUDA_ARCHITECTURES "${WARPTAPE_SAMPLE_ARCHITECTURES}" SKIP_BUILD_RPATH ON)
+  target_compile_options(${name} PRIVATE -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
+endfunction()

@@ -30,6 +30,7 @@ class Draft {
 
   typename T::Builder* operator->() { return &root_; }
   typename T::Builder operator*() { return root_; }
+  capnp::MessageBuilder& message() { return message_; }
 
  private:
   alignas(capnp::word) std::array<std::byte, 1024> space_{};

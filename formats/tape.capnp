@@ -63,6 +63,8 @@ struct Run {
   recorder @6 :Text;           # warptape's version.
   live @7 :Bool;               # The program itself ran under cuda-gdb.
   imported @8 :Bool;           # Made from the file in `arguments`, not by running a program.
+  rank @9 :Int32 = -1;         # In an MPI, Slurm or torchrun job; otherwise -1.
+  selection @10 :List(Text);   # The options that kept some operations from having stops.
 }
 
 struct Context {
@@ -162,6 +164,7 @@ struct Event {
     stop @3 :Stop;
     order @4 :Order;
     mark @5 :Mark;
+    view @6 :View;
   }
 }
 
@@ -190,7 +193,7 @@ struct Buffer {
     managed @3;
     mappedHost @4;
     imported @5;  # Another process's or API's memory.
-    array @6;
+    array @6;     # Has no address. Its contents are its rows, packed.
     global @7;
     constant @8;
   }
@@ -239,6 +242,7 @@ struct Place {
   address @1 :UInt64;
   rowPitch @2 :UInt64;
   slicePitch @3 :UInt64;
+  buffer @4 :UInt32;  # Only for an array, whose `address` is an offset into its rows.
   enum Kind {
     device @0;
     host @1;
@@ -247,6 +251,8 @@ struct Place {
 }
 
 struct Copy {
+  # A copy from the host with no width stands for writes that took no call: the host's to managed
+  # or mapped memory, or another process's to memory that it shares. Its stop says what they were.
   to @0 :Place;
   from @1 :Place;
   width @2 :UInt64;
@@ -305,12 +311,33 @@ struct Order {
   }
 }
 
+struct View {
+  # A description of memory that kernels take as an opaque value. A later one with the same
+  # `value` replaces it.
+  kind @0 :Kind;
+  value @1 :Data;      # 8 bytes for an object's handle, 128 for a tensor map.
+  memory @2 :Place;    # What it describes.
+  settings @3 :List(Setting);
+  # All else that it was made from, by the driver's names. A tensor map's parameters after
+  # `globalStrides` stand in order, each under the name of the call that took them. For
+  # cuTensorMapReplaceAddress, the one setting holds the 16 words of the map that was changed.
+  enum Kind {
+    texture @0;
+    surface @1;
+    tensorMap @2;
+  }
+  struct Setting {
+    name @0 :Text;
+    values @1 :List(Int64);  # A float is given by its bits.
+  }
+}
+
 struct Mark {
   # An NVTX range.
-  thread @0 :UInt32;
+  thread @0 :UInt32;  # 0 for a range that covers every thread.
   range @1 :UInt64;
   union {
-    begin @2 :Text;
+    begin @2 :Text;  # "name", or "domain@name".
     end @3 :Void;
   }
 }

@@ -51,16 +51,18 @@ void TapeWriter::StoreBlob(ByteView bytes, schema::Blob::Builder blob, Content c
 }
 
 void TapeWriter::Define(schema::Definition::Reader definition) {
+  if (definition.isGap()) ++gaps_;
   AppendRecord(definitions_, definition);
   if (definitions_.size() >= limits_.batch_size) {
     WriteRecords(definitions_, FrameKind::kDefinitions);
   }
 }
 
-void TapeWriter::AddGap(schema::Gap::Subject subject, const std::string& reason) {
+void TapeWriter::AddGap(schema::Gap::Subject subject, const std::string& reason, OperationId from) {
   Draft<schema::Definition> definition;
   schema::Gap::Builder gap = definition->initGap();
   gap.setSubject(subject);
+  gap.setFromOperation(Number(from));
   gap.setReason(reason.c_str());
   Define(*definition);
 }
@@ -106,6 +108,11 @@ std::uint64_t TapeWriter::size() const {
   return size_;
 }
 
+bool TapeWriter::failed() const {
+  const std::scoped_lock lock(file_mutex_);
+  return failure_ != nullptr;
+}
+
 void TapeWriter::WriteRecords(Bytes& records, FrameKind kind, Counts counts) {
   // An empty key frame says that nothing is live.
   if (records.empty() && kind != FrameKind::kKeyFrame) return;
@@ -119,10 +126,13 @@ void TapeWriter::WriteRecords(Bytes& records, FrameKind kind, Counts counts) {
 
 void TapeWriter::Write(ByteView bytes) {
   // Anything written after half a frame would turn a cut tape into a damaged one.
-  if (failed_) throw Error(ErrorKind::kSystem, "an earlier write to {} failed", file_.name());
-  failed_ = true;
-  file_.Append(bytes);
-  failed_ = false;
+  if (failure_) std::rethrow_exception(failure_);
+  try {
+    file_.Append(bytes);
+  } catch (const Error&) {
+    failure_ = std::current_exception();
+    throw;
+  }
   size_ += bytes.size();
 }
 

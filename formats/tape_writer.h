@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <mutex>
 #include <span>
 #include <unordered_set>
@@ -46,7 +47,7 @@ class TapeWriter {
   void StoreBlob(ByteView bytes, schema::Blob::Builder blob, Content content = Content::kFile);
 
   void Define(schema::Definition::Reader definition);
-  void AddGap(schema::Gap::Subject subject, const std::string& reason);
+  void AddGap(schema::Gap::Subject subject, const std::string& reason, OperationId from = {});
   void Add(schema::Event::Reader event);
   void Add(schema::Timing::Reader timing);
 
@@ -57,7 +58,10 @@ class TapeWriter {
 
   [[nodiscard]] const Counts& counts() const { return counts_; }
   [[nodiscard]] const DeviceState& state() const { return state_; }
+  [[nodiscard]] std::size_t gaps() const { return gaps_; }
   [[nodiscard]] std::uint64_t size() const;
+  // Whether a write has failed, after which nothing more can be written.
+  [[nodiscard]] bool failed() const;
 
  private:
   void WriteRecords(Bytes& records, FrameKind kind, Counts counts = {});
@@ -70,7 +74,7 @@ class TapeWriter {
   mutable std::mutex file_mutex_;
   File file_;
   std::uint64_t size_ = 0;
-  bool failed_ = false;
+  std::exception_ptr failure_;
   std::vector<Section> sections_;
   std::vector<ChunkLocation> table_;
 
@@ -81,6 +85,7 @@ class TapeWriter {
   Bytes definitions_;
   Bytes timeline_;
   Bytes timings_;
+  std::size_t gaps_ = 0;
   Counts counts_;
   Counts batch_counts_;
   DeviceState state_;

@@ -1,2 +1,48 @@
 add_subdirectory(target)
-add_library(warptape_recorder INTERFACE)
+
+if(NOT WARPTAPE_RECORDER)
+  add_library(warptape_recorder INTERFACE)
+  return()
+endif()
+
+# The sweep kernels, as an array for the driver to load. Machine code serves its whole generation;
+# PTX is only for later ones, since a driver cannot compile PTX from a newer toolkit.
+set(architectures)
+foreach(architecture 75 80 90 100 110 120)
+  list(APPEND architectures -gencode arch=compute_${architecture},code=sm_${architecture})
+endforeach()
+find_program(BIN2C bin2c HINTS ${CUDAToolkit_BIN_DIR} REQUIRED)
+add_custom_command(
+  OUTPUT sweep_image.cc
+  COMMAND ${CMAKE_CUDA_COMPILER} -ccbin ${CMAKE_CXX_COMPILER} -std=c++20 -Werror all-warnings
+    ${architectures} -gencode arch=compute_120,code=compute_120 -Xfatbin -compress-all
+    -I ${PROJECT_SOURCE_DIR} -MD -MF sweep.d -MT sweep_image.cc
+    -fatbin ${CMAKE_CURRENT_SOURCE_DIR}/snapshot/sweep.cu -o sweep.fatbin
+  COMMAND ${BIN2C} --name warptape_sweep_image --type longlong --padd 0 sweep.fatbin > sweep_image.cc
+  DEPENDS snapshot/sweep.cu
+  DEPFILE sweep.d)
+
+# What the agent and the collector share.
+warptape_schema(protocol_schema protocol.capnp)
+warptape_folder_sources(sources)
+warptape_library(warptape_snapshot
+  SOURCES ${sources} snapshot/sweeper.cc sweep_image.cc ${protocol_schema}
+  LINK warptape_formats cuda_headers)
+
+file(GLOB sources CONFIGURE_DEPENDS collector/*.cc debugger/*.cc)
+warptape_library(warptape_recorder SOURCES ${sources} LINK warptape_snapshot)
+target_compile_definitions(warptape_recorder INTERFACE WARPTAPE_RECORDER)
+
+file(GLOB sources CONFIGURE_DEPENDS agent/*.cc)
+add_library(warptape-agent MODULE ${sources})
+target_link_libraries(warptape-agent PRIVATE warptape_snapshot)
+target_compile_options(warptape-agent PRIVATE -fvisibility=hidden)
+# Nothing of ours may stand in for one of the program's own symbols, or the other way round.
+target_link_options(warptape-agent PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/agent/exports.map
+  LINKER:--exclude-libs,ALL LINKER:-Bsymbolic LINKER:-z,defs)
+warptape_self_contained(warptape-agent)
+# In every kind of build, our dlsym must end in a jump.
+set_source_files_properties(agent/hook_table.cc PROPERTIES
+  COMPILE_OPTIONS "-O2;-foptimize-sibling-calls;-fno-sanitize=all")
+add_dependencies(warptape_recorder warptape-agent)

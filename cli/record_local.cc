@@ -1,0 +1,52 @@
+#include "cli/record_local.h"
+
+#include "cli/print.h"
+
+#ifdef WARPTAPE_RECORDER
+#include "recorder/collector/record.h"
+#endif
+
+namespace warptape::cli {
+
+#ifdef WARPTAPE_RECORDER
+
+int RecordLocally(const Choices& choices, const RecordRequest& request) {
+  namespace fs = std::filesystem;
+  const fs::path here = fs::current_path();
+  collector::Options options{
+      .choices = choices,
+      .output = request.folder.empty() ? request.output : here / request.output,
+      .overwrite = request.overwrite,
+      .program = request.program,
+      .environment = request.environment,
+      .agent = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
+               "libwarptape-agent.so"};
+  if (!request.folder.empty()) {
+    std::error_code error;
+    fs::current_path(request.folder, error);
+    if (error)
+      throw Error(ErrorKind::kUsage, "cannot enter {}: {}", request.folder, error.message());
+    options.environment.insert(options.environment.begin(), "PWD=" + fs::current_path().string());
+  }
+  const collector::Outcome outcome = collector::Record(options);
+  for (const std::string& problem : outcome.problems) Note(problem);
+  for (const collector::TapeOutcome& tape : outcome.tapes) {
+    if (tape.counts.operations == 0) continue;
+    // Over SSH the tape's folder is a spool that means nothing to the user.
+    Note(fmt::format(
+        "{}: {} launches, {} stops, {}{}", tape.path.filename().string(), tape.counts.launches,
+        tape.counts.stops, FormatSize(tape.size),
+        tape.gaps == 0 ? "" : fmt::format("; 'warptape info' lists its gaps ({})", tape.gaps)));
+  }
+  return outcome.status == 0 && !outcome.problems.empty() ? kExitIncomplete : outcome.status;
+}
+
+#else
+
+int RecordLocally(const Choices& /*choices*/, const RecordRequest& /*request*/) {
+  throw Error(ErrorKind::kUsage, "this build records only on a Linux machine, named by --target");
+}
+
+#endif
+
+}  // namespace warptape::cli

@@ -1,0 +1,105 @@
+#include "formats/fatbin.h"
+
+#include <lz4.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "formats/compression.h"
+#include "formats/elf.h"
+
+namespace warptape {
+namespace {
+
+constexpr std::uint64_t kLargestImage = std::uint64_t{1} << 30;
+
+// NVIDIA does not document this; the tests check it against what nvcc writes.
+struct EntryHeader {
+  std::uint16_t kind;
+  std::uint16_t version;
+  std::uint32_t header_size;
+  std::uint64_t padded_size;
+  std::uint32_t compressed_size;
+  std::uint32_t options_offset;
+  std::uint32_t code_version;
+  std::uint32_t architecture;
+  std::uint64_t name;
+  std::uint64_t flags;
+  std::uint64_t reserved;
+  std::uint64_t unpacked_size;
+};
+constexpr std::uint16_t kPtxEntry = 1;
+constexpr std::uint16_t kCubinEntry = 2;
+constexpr std::uint64_t kLz4Flag = 0x2000;
+constexpr std::uint64_t kZstdFlag = 0x8000;
+
+PackedImage BareImage(ByteView module) {
+  PackedImage image{.is_ptx = !Elf::Recognises(module), .stored = module, .size = module.size()};
+  if (!image.is_ptx) {
+    const Elf elf(module);
+    image.architecture = (elf.abi_version() < 8 ? elf.flags() : elf.flags() >> 8) & 0xff;
+    return image;
+  }
+  constexpr std::string_view kTarget = ".target sm_";
+  const std::string_view text = AsText(module);
+  if (const std::size_t at = text.find(kTarget); at != std::string_view::npos) {
+    std::from_chars(text.data() + at + kTarget.size(), text.data() + text.size(),
+                    image.architecture);
+  }
+  return image;
+}
+
+std::vector<PackedImage> Entries(ByteView module) {
+  const auto header = Load<FatbinHeader>(module);
+  std::vector<PackedImage> images;
+  for (ByteView rest = Slice(module, header.header_size, header.body_size); !rest.empty();) {
+    const auto entry = Load<EntryHeader>(rest);
+    if (entry.header_size < sizeof entry) throw Error(ErrorKind::kDamaged, "a fat binary is wrong");
+    const ByteView payload = Slice(rest, entry.header_size, entry.padded_size);
+    rest = rest.subspan(entry.header_size + payload.size());
+    if (entry.kind != kPtxEntry && entry.kind != kCubinEntry) continue;
+    PackedImage image{.is_ptx = entry.kind == kPtxEntry,
+                      .architecture = entry.architecture,
+                      .stored = payload,
+                      .size = payload.size()};
+    if ((entry.flags & (kLz4Flag | kZstdFlag)) != 0) {
+      using enum PackedImage::Packing;
+      image.packing = (entry.flags & kZstdFlag) != 0 ? kZstd : kLz4;
+      image.stored = Slice(payload, 0, entry.compressed_size);
+      image.size = entry.unpacked_size;
+    }
+    images.push_back(image);
+  }
+  return images;
+}
+
+}  // namespace
+
+Bytes PackedImage::Unpack() const {
+  if (size > kLargestImage) throw Error(ErrorKind::kDamaged, "a module claims to be over 1 GiB");
+  if (packing == Packing::kPlain) return {stored.begin(), stored.end()};
+  Bytes bytes(size);
+  if (packing == Packing::kZstd) {
+    Decompress(stored, bytes);
+  } else if (LZ4_decompress_safe(AsText(stored).data(), reinterpret_cast<char*>(bytes.data()),
+                                 static_cast<int>(stored.size()), static_cast<int>(size)) < 0) {
+    throw Error(ErrorKind::kDamaged, "a module does not decompress");
+  }
+  return bytes;
+}
+
+std::vector<PackedImage> ImagesFor(ByteView module, std::uint32_t architecture) {
+  if (Load<std::uint32_t>(module) != kFatbinMagic) return {BareImage(module)};
+  std::vector<PackedImage> images = Entries(module);
+  // Machine code runs only within its own generation.
+  std::erase_if(images, [&](const PackedImage& image) {
+    return image.architecture > architecture ||
+           (!image.is_ptx && image.architecture / 10 != architecture / 10);
+  });
+  std::ranges::stable_sort(images, std::ranges::greater{}, [](const PackedImage& image) {
+    return std::pair(!image.is_ptx, image.architecture);
+  });
+  return images;
+}
+
+}  // namespace warptape

@@ -1,0 +1,31 @@
+// Decides which launches get a stop. The filters mean what they do in Nsight Compute.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "recorder/agent/nvtx_ranges.h"
+#include "recorder/protocol.capnp.h"
+
+namespace warptape::agent {
+
+// "[domain@]name" matches start/end ranges, and several are joined by commas. With a slash,
+// "[domain@]outer/inner/" matches pushed ranges that nest in that order.
+[[nodiscard]] bool MatchesRanges(std::string_view filter, std::span<const NvtxRange* const> ranges);
+
+class Selection {
+ public:
+  explicit Selection(protocol::Settings::Reader settings);
+
+  [[nodiscard]] bool takes_all() const { return takes_all_; }
+  // Call once for each launch. Skipping and counting apply to those that pass the other filters.
+  [[nodiscard]] bool Takes(bool chosen_by_name, const NvtxRanges& ranges);
+
+ private:
+  protocol::Settings::Reader settings_;
+  bool takes_all_;
+  std::uint64_t matches_ = 0;
+};
+
+}  // namespace warptape::agent

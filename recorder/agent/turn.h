@@ -1,0 +1,36 @@
+// One stream's turn on a context. A change belongs to one launch only if nothing else ran, so each
+// turn's work waits on the GPU for the sweeps of the turn before, and host threads queue here.
+#pragma once
+
+#include "recorder/agent/context.h"
+
+namespace warptape::agent {
+
+class Turn {
+ public:
+  // The stream's context must take turns.
+  explicit Turn(Stream& stream);
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn();
+
+  [[nodiscard]] Context& context() const { return context_; }
+  [[nodiscard]] Stream& stream() const { return stream_; }
+
+  // A failure ends the context's recording, and is not thrown.
+  void Launch(const SweepArguments& sweep);
+  void LaunchBoundary();
+
+ private:
+  // False where the thread with the floor seems to be waiting for this one.
+  bool TakeFloor();
+  void FenceUnsweptStreams();
+  void Launch(const SweepArguments& sweep, Stream& stream, bool boundary);
+
+  Stream& stream_;
+  Context& context_;
+  const CurrentContext current_;
+  std::uint64_t number_ = 0;
+};
+
+}  // namespace warptape::agent

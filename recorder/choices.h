@@ -1,0 +1,26 @@
+// What to record, on whichever machine.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "formats/tape.capnp.h"
+
+namespace warptape {
+
+struct Choices {
+  schema::Level level = schema::Level::FULL;
+  bool reachable = false;
+  bool live = false;
+  std::vector<std::string> breakpoints;
+  std::string kernel_name;  // A function's name, or "regex:PATTERN".
+  std::uint64_t launch_skip = 0;
+  std::uint64_t launch_count = 0;  // 0 for no limit.
+  std::vector<std::string> nvtx_include;
+  std::vector<std::string> nvtx_exclude;
+  // Those of the above that keep some changes from their own stops, as options.
+  std::vector<std::string> selection;
+};
+
+}  // namespace warptape

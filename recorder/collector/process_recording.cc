@@ -1,0 +1,200 @@
+#include "recorder/collector/process_recording.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+
+#include "recorder/collector/halt_writer.h"
+#include "recorder/collector/toolkit.h"
+
+namespace warptape::collector {
+namespace {
+
+using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+using Clock = std::chrono::steady_clock;
+
+// Tapes get shared, so they hold no other part of the environment.
+constexpr std::array kKeptVariables{
+    "CUBLAS_WORKSPACE_CONFIG", "CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_DEVICE_ORDER",
+    "CUDA_DISABLE_PTX_JIT",    "CUDA_FORCE_PTX_JIT",          "CUDA_LAUNCH_BLOCKING",
+    "CUDA_MODULE_LOADING",     "CUDA_VISIBLE_DEVICES",        "NVIDIA_TF32_OVERRIDE",
+    "PYTORCH_ALLOC_CONF",      "PYTORCH_CUDA_ALLOC_CONF"};
+
+template <typename List>
+void Fill(List list, const std::vector<std::string>& texts) {
+  for (unsigned i = 0; i < list.size(); ++i) {
+    if constexpr (std::is_same_v<List, capnp::List<capnp::Data>::Builder>) {
+      list.set(i, AsData(AsBytes(std::string_view(texts[i]))));
+    } else {
+      list.set(i, texts[i].c_str());
+    }
+  }
+}
+
+unsigned Count(const std::vector<std::string>& texts) {
+  return static_cast<unsigned>(texts.size());
+}
+
+void DescribeRun(const Setup& setup, schema::Run::Builder run) {
+  const Options& options = setup.options;
+  std::vector<std::string> kept;
+  for (const char* name : kKeptVariables) {
+    if (const auto value = setup.environment.Get(name)) kept.push_back(name + ('=' + *value));
+  }
+  run.setLevel(options.choices.level);
+  run.setLive(options.choices.live);
+  Fill(run.initArguments(Count(options.program)), options.program);
+  Fill(run.initEnvironment(Count(kept)), kept);
+  Fill(run.initSelection(Count(options.choices.selection)), options.choices.selection);
+  std::error_code ignored;
+  run.setFolder(AsData(AsBytes(std::string_view(std::filesystem::current_path(ignored).native()))));
+  run.setHost(HostName().c_str());
+  run.setStartedAt(std::chrono::system_clock::now().time_since_epoch() / 1ns);
+  run.setRecorder(WARPTAPE_VERSION);
+}
+
+}  // namespace
+
+ProcessRecording::ProcessRecording(Setup& setup, TapeFiles::Created tape, std::optional<int> rank)
+    : setup_(setup), path_(std::move(tape.path)), writer_(std::move(tape.file)) {
+  Draft<schema::Definition> definition;
+  DescribeRun(setup, definition->initRun());
+  definition->getRun().setRank(rank.value_or(-1));
+  writer_.Define(*definition);
+  writer_.Flush();
+}
+
+void ProcessRecording::Follow(Peer agent) {
+  process_ = agent.process;
+  following_ = true;
+  thread_ = std::jthread([this, socket = std::move(agent.socket)]() mutable {
+    try {
+      Record(std::move(socket));
+    } catch (const std::exception& error) {
+      AddProblem(fmt::format("the recording ended early: {}", error.what()),
+                 schema::Gap::Subject::STATE);
+    }
+    following_ = false;
+  });
+}
+
+void ProcessRecording::AddProblem(const std::string& problem, schema::Gap::Subject subject) {
+  const std::scoped_lock lock(mutex_);
+  problems_.push_back(problem);
+  if (!writer_.failed()) writer_.AddGap(subject, problem);
+}
+
+void ProcessRecording::Finish(std::optional<int> wait_status, Outcome& outcome) {
+  if (thread_.joinable()) thread_.join();
+  Draft<schema::Definition> definition;
+  schema::Ending::Builder ending = definition->initEnding();
+  ending.setDuration((Clock::now() - started_) / 1ns);
+  if (!wait_status) {
+    ending.setUnknown();
+  } else if (WIFSIGNALED(*wait_status)) {
+    ending.setSignal(WTERMSIG(*wait_status));
+  } else {
+    ending.setExitStatus(WEXITSTATUS(*wait_status));
+  }
+  try {
+    if (!writer_.failed()) {
+      writer_.Flush();
+      writer_.Define(*definition);
+      writer_.Finish();
+      outcome.tapes.push_back({.path = path_,
+                               .counts = writer_.counts(),
+                               .size = writer_.size(),
+                               .gaps = writer_.gaps()});
+    }
+  } catch (const Error& error) {
+    problems_.emplace_back(error.what());
+  }
+  outcome.problems.insert(outcome.problems.end(), problems_.begin(), problems_.end());
+}
+
+void ProcessRecording::Record(Descriptor socket) {
+  const Choices& choices = setup_.options.choices;
+  AgentConnection agent(std::move(socket));
+  ReportRouter router(agent, writer_, setup_.workers, choices);
+  SendSettings(agent);
+  std::jthread debugging;
+  if (choices.live) {
+    agent.WaitForByte();
+    try {
+      auto debugger = std::make_unique<debugger::LiveDebugger>(debugger::StartGdb(setup_.gdb),
+                                                               choices.breakpoints);
+      debugger->Attach(process_);
+      debugging =
+          std::jthread(&ProcessRecording::Debug, this, std::move(debugger), std::ref(router));
+    } catch (const Error& error) {
+      AddProblem(fmt::format("there are no breakpoint stops: {}", error.what()),
+                 schema::Gap::Subject::BREAKPOINT);
+    }
+    agent.SendByte();
+  }
+  try {
+    Pump(agent, router);
+  } catch (...) {
+    agent.HangUp();  // Now, since the debugger's thread ends only once the program gets on.
+    throw;
+  }
+  debugging = {};
+  router.Finish();
+  if (!router.failure().empty()) problems_.push_back(router.failure());
+}
+
+void ProcessRecording::SendSettings(AgentConnection& agent) const {
+  const Choices& choices = setup_.options.choices;
+  const std::vector<std::string> folders = CuptiFolders(setup_.environment);
+  Draft<protocol::Settings> settings;
+  settings->setLevel(choices.level);
+  settings->setLive(choices.live);
+  settings->setReachable(choices.reachable);
+  settings->setByName(!choices.kernel_name.empty());
+  settings->setLaunchSkip(choices.launch_skip);
+  settings->setLaunchCount(choices.launch_count);
+  Fill(settings->initNvtxInclude(Count(choices.nvtx_include)), choices.nvtx_include);
+  Fill(settings->initNvtxExclude(Count(choices.nvtx_exclude)), choices.nvtx_exclude);
+  Fill(settings->initCuptiFolders(Count(folders)), folders);
+  agent.Send(settings.message());
+}
+
+void ProcessRecording::Pump(AgentConnection& agent, ReportRouter& router) {
+  // What a killed recorder can lose. Flushing more often would cost compression.
+  constexpr auto kFlushInterval = 200ms;
+  // The GPU cannot wake us, so this polls: often while it is busy, and seldom while it is not.
+  constexpr std::chrono::microseconds kShortestRest = 20us;
+  constexpr std::chrono::microseconds kLongestRest = 1ms;
+  auto flushed = Clock::now();
+  for (auto rest = kShortestRest; !agent.closed(); agent.Wait(rest)) {
+    const std::scoped_lock lock(mutex_);
+    const bool moved = router.Pump();
+    // Without sweeps nothing waits for us, and looking less often keeps the agent's cache warm.
+    const bool hurry =
+        router.busy() || (moved && setup_.options.choices.level != schema::Level::TRACE);
+    rest = hurry ? kShortestRest : std::min(2 * rest, kLongestRest);
+    if (Clock::now() - flushed > kFlushInterval) {
+      writer_.Flush();
+      flushed = Clock::now();
+    }
+  }
+}
+
+void ProcessRecording::Debug(std::unique_ptr<debugger::LiveDebugger> debugger,
+                             ReportRouter& router) {
+  try {
+    HaltWriter halts(mutex_, router, writer_, setup_.options.choices.level);
+    debugger->Run(halts);
+  } catch (const std::exception& error) {
+    AddProblem(fmt::format("debugging ended early: {}", error.what()),
+               schema::Gap::Subject::BREAKPOINT);
+  }
+  if (!debugger->fault().empty()) {
+    AddProblem(fmt::format("a kernel failed under the debugger: {}", debugger->fault()),
+               schema::Gap::Subject::STATE);
+  }
+  breakpoints_ = debugger->breakpoints();
+}
+
+}  // namespace warptape::collector

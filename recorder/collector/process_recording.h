@@ -1,0 +1,66 @@
+// The tape of one CUDA process, and the thread that fills it.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "formats/tape_writer.h"
+#include "recorder/collector/options.h"
+#include "recorder/collector/tape_files.h"
+#include "recorder/collector/worker_pool.h"
+#include "recorder/debugger/live_debugger.h"
+#include "recorder/local_socket.h"
+
+namespace warptape::collector {
+
+class AgentConnection;
+class ReportRouter;
+
+// What the processes of one recording share.
+struct Setup {
+  const Options& options;
+  Environment environment;    // The program's.
+  std::filesystem::path gdb;  // Only when live.
+  WorkerPool workers;
+};
+
+class ProcessRecording {
+ public:
+  ProcessRecording(Setup& setup, TapeFiles::Created tape, std::optional<int> rank);
+
+  // Follows that process on a thread of its own, until it ends. A failure ends the recording and
+  // lets the process go on.
+  void Follow(Peer agent);
+  [[nodiscard]] bool following() const { return following_; }
+  [[nodiscard]] pid_t process() const { return process_; }
+
+  // For after that.
+  void AddProblem(const std::string& problem, schema::Gap::Subject subject);
+  // `wait_status` is the program's, where it speaks for this process.
+  void Finish(std::optional<int> wait_status, Outcome& outcome);
+  [[nodiscard]] const std::vector<debugger::Breakpoint>& breakpoints() const {
+    return breakpoints_;
+  }
+
+ private:
+  void Record(Descriptor socket);
+  void SendSettings(AgentConnection& agent) const;
+  void Pump(AgentConnection& agent, ReportRouter& router);
+  void Debug(std::unique_ptr<debugger::LiveDebugger> debugger, ReportRouter& router);
+
+  Setup& setup_;
+  const std::filesystem::path path_;
+  const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  pid_t process_ = 0;
+  std::mutex mutex_;
+  TapeWriter writer_;
+  std::vector<std::string> problems_;
+  std::vector<debugger::Breakpoint> breakpoints_;
+  std::atomic<bool> following_ = false;
+  std::jthread thread_;
+};
+
+}  // namespace warptape::collector

@@ -1,0 +1,205 @@
+#include "recorder/collector/record.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <list>
+#include <random>
+
+#include "recorder/collector/kernel_filter.h"
+#include "recorder/collector/process_recording.h"
+#include "recorder/collector/toolkit.h"
+#include "recorder/report_pipe.h"
+
+namespace warptape::collector {
+namespace {
+
+// Turns signals into something to poll. It must exist before any thread does.
+class Signals {
+ public:
+  Signals() {
+    sigset_t taken;
+    sigemptyset(&taken);
+    for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
+      sigaddset(&taken, number);
+    }
+    descriptor_ = Descriptor(signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals");
+    // A write then fails with its reason instead.
+    sigaddset(&taken, SIGPIPE);
+    sigaddset(&taken, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &taken, &blocked_before_);
+    signal(SIGCHLD, SIG_DFL);  // Ignoring it would throw the program's status away.
+  }
+
+  [[nodiscard]] const sigset_t& blocked_before() const { return blocked_before_; }
+  [[nodiscard]] int descriptor() const { return descriptor_.get(); }
+
+  // The terminal signals the program itself, so only what another process sent is passed on.
+  void PassOn(const std::vector<pid_t>& processes) const {
+    for (signalfd_siginfo info{}; read(descriptor_.get(), &info, sizeof info) > 0;) {
+      if (info.ssi_signo == SIGCHLD || info.ssi_code > 0) continue;
+      for (const pid_t process : processes) {
+        if (static_cast<pid_t>(info.ssi_pid) != process)
+          kill(process, static_cast<int>(info.ssi_signo));
+      }
+    }
+  }
+
+ private:
+  Descriptor descriptor_;
+  sigset_t blocked_before_{};
+};
+
+Environment ProgramEnvironment(const Options& options) {
+  Environment environment = Environment::Ours();
+  for (const std::string& entry : options.environment) {
+    const std::size_t equals = entry.find('=');
+    environment.Set(entry.substr(0, equals), entry.substr(equals + 1));
+  }
+  return environment;
+}
+
+class Supervisor {
+ public:
+  explicit Supervisor(const Options& options)
+      : options_(options),
+        setup_{.options = options, .environment = ProgramEnvironment(options)},
+        program_(FindProgram(options.program.front(), setup_.environment)),
+        agent_(open(options.agent.c_str(), O_RDONLY | O_CLOEXEC),
+               fmt::format("open warptape's own {}", options.agent.string()).c_str()) {
+    std::ignore = KernelFilter(options.choices.kernel_name);
+    if (options.choices.live) setup_.gdb = FindCudaGdb(setup_.environment);
+  }
+
+  Outcome Run() {
+    TapeFiles files(options_.output, options_.overwrite);
+    Start();
+    while (!status_ || std::ranges::any_of(recordings_, &ProcessRecording::following)) {
+      std::array<pollfd, 2> sources{{{.fd = signals_.descriptor(), .events = POLLIN},
+                                     {.fd = listener_.get(), .events = POLLIN}}};
+      poll(sources.data(), sources.size(), status_ ? 1 : 200);
+      signals_.PassOn(Recipients());
+      if (int status = 0; !status_ && waitpid(child_, &status, WNOHANG) == child_) status_ = status;
+      while (Accept(files)) seen_ = true;
+      FinishHelpers();
+    }
+    if (!seen_) {
+      if (ProcessRecording* empty = Add(files, child_)) {
+        empty->AddProblem(fmt::format("the program gave no GPU any work: {}", WhyNoGpuWork()),
+                          schema::Gap::Subject::STATE);
+      }
+    }
+    for (const ProcessRecording& recording : recordings_) NoteBreakpoints(recording);
+    ReportUnhitBreakpoints();
+    for (ProcessRecording& recording : recordings_) recording.Finish(status_, outcome_);
+    outcome_.status = WIFSIGNALED(*status_) ? 128 + WTERMSIG(*status_) : WEXITSTATUS(*status_);
+    return std::move(outcome_);
+  }
+
+ private:
+  void Start() {
+    std::random_device random;
+    const std::string socket = fmt::format("warptape-{:x}{:x}{:x}", random(), random(), random());
+    listener_ = Listen(socket);
+    // LD_PRELOAD has no way to quote its separators.
+    std::string agent = options_.agent;
+    if (agent.find_first_of(" :") != std::string::npos) {
+      agent = fmt::format("/proc/{}/fd/{}", getpid(), agent_.get());
+    }
+    Environment environment = setup_.environment;
+    const std::string theirs = environment.Get("LD_PRELOAD").value_or("");
+    environment.Set("LD_PRELOAD", theirs.empty() ? agent : theirs + ':' + agent);
+    environment.Set(kCollectorVariable, socket);
+    if (!environment.Get("NVTX_INJECTION64_PATH")) environment.Set("NVTX_INJECTION64_PATH", agent);
+    child_ = Spawn{.program = program_,
+                   .arguments = options_.program,
+                   .environment = environment,
+                   .blocked_signals = signals_.blocked_before()}
+                 .Start();
+  }
+
+  // The program, or once that has ended, the processes that keep us waiting.
+  [[nodiscard]] std::vector<pid_t> Recipients() const {
+    if (!status_) return {child_};
+    std::vector<pid_t> processes;
+    for (const ProcessRecording& recording : recordings_) {
+      if (recording.following()) processes.push_back(recording.process());
+    }
+    return processes;
+  }
+
+  bool Accept(TapeFiles& files) {
+    Peer agent = warptape::Accept(listener_);
+    if (!agent.socket) return false;
+    if (ProcessRecording* recording = Add(files, agent.process))
+      recording->Follow(std::move(agent));
+    return true;
+  }
+
+  ProcessRecording* Add(TapeFiles& files, pid_t process) {
+    const std::optional<int> ours = RankIn(setup_.environment);
+    const std::optional<int> theirs = RankIn(Environment::Of(process));
+    const std::optional<int> rank = theirs ? theirs : ours;
+    try {
+      return &recordings_.emplace_back(setup_, files.Create(process, rank, rank != ours), rank);
+    } catch (const Error& error) {
+      outcome_.problems.emplace_back(error.what());
+      return nullptr;
+    }
+  }
+
+  // The program's status belongs to the first tape and to its own. A test suite may start
+  // thousands of other processes, so those are not kept open until it ends.
+  void FinishHelpers() {
+    if (recordings_.empty()) return;
+    for (auto next = std::next(recordings_.begin()); next != recordings_.end();) {
+      if (next->following() || next->process() == child_) {
+        ++next;
+        continue;
+      }
+      NoteBreakpoints(*next);
+      next->Finish(std::nullopt, outcome_);
+      next = recordings_.erase(next);
+    }
+  }
+
+  void NoteBreakpoints(const ProcessRecording& recording) {
+    for (const debugger::Breakpoint& breakpoint : recording.breakpoints()) {
+      debugger::Breakpoint& best =
+          breakpoints_.try_emplace(breakpoint.location, breakpoint).first->second;
+      if (std::tie(breakpoint.hits, breakpoint.found) > std::tie(best.hits, best.found))
+        best = breakpoint;
+    }
+  }
+
+  void ReportUnhitBreakpoints() {
+    for (const auto& [location, breakpoint] : breakpoints_) {
+      if (breakpoint.hits > 0) continue;
+      recordings_.front().AddProblem(breakpoint.WhyUnhit(), schema::Gap::Subject::BREAKPOINT);
+    }
+  }
+
+  const Options& options_;
+  const Signals signals_;
+  Setup setup_;
+  const std::filesystem::path program_;
+  const Descriptor agent_;
+  Descriptor listener_;
+  pid_t child_ = 0;
+  std::optional<int> status_;
+  bool seen_ = false;
+  std::list<ProcessRecording> recordings_;
+  std::map<std::string, debugger::Breakpoint> breakpoints_;
+  Outcome outcome_;
+};
+
+}  // namespace
+
+Outcome Record(const Options& options) { return Supervisor(options).Run(); }
+
+}  // namespace warptape::collector

@@ -1,0 +1,80 @@
+// Takes all that one process's agent and GPUs send, and hands each part to where it belongs.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "recorder/collector/agent_connection.h"
+#include "recorder/collector/code_library.h"
+#include "recorder/collector/ipc_reader.h"
+#include "recorder/collector/kernel_filter.h"
+#include "recorder/collector/options.h"
+#include "recorder/collector/symbols.h"
+#include "recorder/collector/timeline.h"
+#include "recorder/collector/timing_matcher.h"
+
+namespace warptape::collector {
+
+class ReportRouter {
+ public:
+  ReportRouter(AgentConnection& agent, TapeWriter& writer, WorkerPool& workers,
+               const Choices& choices);
+  ReportRouter(const ReportRouter&) = delete;
+  ReportRouter& operator=(const ReportRouter&) = delete;
+  // Lets any sweep that waits for room give up.
+  ~ReportRouter();
+
+  // Takes what has come. Returns whether anything had.
+  bool Pump();
+  // For a process that is halted or gone: takes all that it has sent.
+  void PumpAll();
+  // Whether chunks are on their way to the tape.
+  [[nodiscard]] bool busy() const;
+  void Finish();
+
+  struct Gpu {
+    Bytes uuid;
+    std::uint32_t architecture = 0;
+    std::optional<SharedMemory<Ring>> ring;
+    std::optional<RingReader> reader;
+    bool ended = false;
+    IpcHandles handles;
+  };
+  struct Kernel {
+    std::uint32_t registers = 0;
+    std::uint32_t static_shared_memory = 0;
+  };
+  [[nodiscard]] const Gpu& gpu(std::uint32_t context) const { return gpus_.at(context); }
+  [[nodiscard]] const Kernel& kernel(std::uint32_t id) const { return kernels_.at(id); }
+  [[nodiscard]] Timeline& timeline() { return timeline_; }
+  [[nodiscard]] ChunkQueue& chunks() { return chunks_; }
+  // Why the agent gave up, if it did.
+  [[nodiscard]] const std::string& failure() const { return failure_; }
+
+ private:
+  void Take(protocol::Report::Reader report);
+  void Take(protocol::Context::Reader context);
+  void Take(protocol::Kernel::Reader report);
+  void Take(protocol::HostStack::Reader stack);
+  void Take(protocol::Join::Reader join);
+
+  AgentConnection& agent_;
+  TapeWriter& writer_;
+  const Choices& choices_;
+  const KernelFilter filter_;
+  std::map<std::uint32_t, Gpu> gpus_;
+  std::map<std::uint32_t, Kernel> kernels_;
+  ChunkQueue chunks_;
+  Timeline timeline_;
+  TimingMatcher timings_;
+  CodeLibrary code_;
+  HostSymbols symbols_;
+  bool has_cupti_;
+  bool audited_ = false;
+  std::string failure_;
+};
+
+}  // namespace warptape::collector

@@ -1,0 +1,94 @@
+#include "recorder/collector/tape_files.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <climits>
+#include <utility>
+
+namespace warptape::collector {
+namespace {
+
+namespace fs = std::filesystem;
+
+int NumberIn(const Environment& environment, const char* name) {
+  const std::string text = environment.Get(name).value_or("");
+  int number = -1;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+// "run.wtape" becomes "run.TAG.wtape".
+fs::path Tagged(const fs::path& path, const std::string& tag) {
+  return fs::path(path).replace_extension(tag + path.extension().string());
+}
+
+}  // namespace
+
+std::optional<int> RankIn(const Environment& environment) {
+  // The innermost launcher first: torchrun and mpirun often run inside a Slurm job.
+  for (const auto& [rank, size] : {std::pair{"RANK", "WORLD_SIZE"},
+                                   {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                   {"PMI_RANK", "PMI_SIZE"},
+                                   {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
+    if (NumberIn(environment, rank) >= 0 && NumberIn(environment, size) > 1) {
+      return NumberIn(environment, rank);
+    }
+  }
+  return {};
+}
+
+std::string HostName() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+TapeFiles::TapeFiles(fs::path output, Overwrite overwrite)
+    : output_(std::move(output)), overwrite_(overwrite) {
+  std::error_code ignored;
+  const fs::path first = Expand(1, 0);
+  has_patterns_ = first != Expand(2, 1);
+  is_device_ = fs::is_other(first, ignored);
+  if (!has_patterns_) {
+    reserved_ = {.path = first, .file = File::Create(first, overwrite)};
+  } else if (access(fs::absolute(first).parent_path().c_str(), W_OK) != 0) {
+    throw SystemError("cannot create {}", output_.string());
+  }
+}
+
+TapeFiles::~TapeFiles() {
+  std::error_code ignored;
+  if (reserved_ && !is_device_) fs::remove(reserved_->path, ignored);
+}
+
+TapeFiles::Created TapeFiles::Create(pid_t process, std::optional<int> rank, bool in_job) {
+  fs::path path = Expand(process, rank.value_or(0));
+  if (!is_device_ && !has_patterns_ && in_job) path = Tagged(path, fmt::format("rank{}", *rank));
+  if (!is_device_ && used_.contains(path)) path = Tagged(path, std::to_string(process));
+  // A process that replaces itself keeps its id.
+  if (!is_device_ && used_.contains(path)) path = Tagged(path, std::to_string(used_.size()));
+  used_.insert(path);
+  if (reserved_ && reserved_->path == path) return *std::exchange(reserved_, std::nullopt);
+  return {.path = path, .file = File::Create(path, overwrite_)};
+}
+
+fs::path TapeFiles::Expand(pid_t process, int rank) const {
+  const std::string pattern = output_.filename();
+  std::string name;
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    const char code = pattern[i] == '%' ? pattern.c_str()[i + 1] : '\0';
+    if (code == 'r' || code == 'p') {
+      name += std::to_string(code == 'r' ? rank : process);
+    } else if (code == 'h') {
+      name += HostName();
+    } else {
+      name += pattern[i];
+    }
+    if (code == 'r' || code == 'p' || code == 'h' || code == '%') ++i;
+  }
+  return output_.parent_path() / name;
+}
+
+}  // namespace warptape::collector

@@ -1,0 +1,190 @@
+#include "recorder/collector/timeline.h"
+
+#include <algorithm>
+
+namespace warptape::collector {
+namespace {
+
+// A kernel that runs for the whole program overlaps without end.
+constexpr std::size_t kMostOverlaps = 1024;
+
+}  // namespace
+
+template <typename T>
+typename T::Reader Timeline::Item::As() const {
+  return capnp::readMessageUnchecked<T>(reinterpret_cast<const capnp::word*>(record.data()) + 1);
+}
+
+template <typename Reader>
+void Timeline::Queue(Reader report, bool is_join) {
+  Item& item = queue_.emplace_back(
+      Item{.context = report.getContext(), .sweep = report.getSweep(), .is_join = is_join});
+  AppendRecord(item.record, report);
+  if (item.sweep != 0) lanes_[item.context].expected.insert(item.sweep);
+}
+
+void Timeline::Add(protocol::Step::Reader step) {
+  if (queue_.empty() && step.getSweep() == 0) return WriteEvent(step.getEvent());
+  Queue(step, /*is_join=*/false);
+}
+
+void Timeline::Add(protocol::Join::Reader join) { Queue(join, /*is_join=*/true); }
+
+void Timeline::Add(protocol::Refusal::Reader refusal) {
+  lanes_[refusal.getContext()].refusals[refusal.getSweep()] = refusal.getError();
+}
+
+void Timeline::Add(std::uint32_t context, SweepResult result) {
+  lanes_[context].results.push_back(std::move(result));
+}
+
+void Timeline::EndContext(std::uint32_t context) { lanes_[context].ended = true; }
+
+void Timeline::Advance() {
+  for (bool moved = true; moved;) {
+    moved = false;
+    for (auto& [context, lane] : lanes_) moved |= WriteStops(context, lane);
+    if (!queue_.empty() && WriteHead()) {
+      queue_.pop_front();
+      moved = true;
+    }
+  }
+}
+
+std::vector<OperationId> Timeline::Finish() {
+  for (auto& [context, lane] : lanes_) lane.ended = true;
+  Advance();
+  std::vector<OperationId> unfinished;
+  for (const auto& [context, lane] : lanes_) {
+    for (const auto& [sweep, open] : lane.open) unfinished.push_back(open.id);
+  }
+  std::ranges::sort(unfinished);
+  return unfinished;
+}
+
+std::optional<Timeline::Running> Timeline::WriteRunning() {
+  if (queue_.empty() || queue_.front().is_join) return {};
+  Item& head = queue_.front();
+  Lane& lane = lanes_[head.context];
+  const auto operation = head.As<protocol::Step>().getEvent().getOperation();
+  if (lane.last_ended + 1 != head.sweep || !operation.isLaunch()) return {};
+  if (!head.written) WriteOperation(head, lane);
+  return Running{
+      .id = lane.open.at(head.sweep).id, .context = head.context, .operation = operation};
+}
+
+bool Timeline::WriteStops(std::uint32_t context, Lane& lane) {
+  bool moved = false;
+  for (; !lane.results.empty(); lane.results.pop_front(), moved = true) {
+    SweepResult& result = lane.results.front();
+    if (lane.expected.contains(result.number)) break;
+    lane.released = std::max(lane.released, result.released);
+    // Whatever was let go must be on the tape before a stop can name it.
+    if (lane.OverlapsNext() && !lane.open.empty() && !queue_.empty() && !queue_.front().is_join &&
+        (queue_.front().context == context || queue_.front().sweep == 0)) {
+      break;
+    }
+    if (const auto open = lane.open.extract(result.number)) {
+      if (level_ != schema::Level::TRACE) WriteStop(open.mapped(), result);
+      if (on_launch_timed && open.mapped().is_launch && lane.last_ended + 1 == result.number) {
+        on_launch_timed(open.mapped().id, lane.last_end_time, result.start_time);
+      }
+    }
+    lane.last_ended = result.number;
+    lane.last_end_time = result.end_time;
+  }
+  return moved;
+}
+
+bool Timeline::WriteHead() {
+  Item& head = queue_.front();
+  if (head.sweep == 0) {
+    WriteEvent(head.As<protocol::Step>().getEvent());
+    return true;
+  }
+  Lane& lane = lanes_[head.context];
+  const auto own = std::ranges::find(lane.results, head.sweep, &SweepResult::number);
+  SweepResult* result = own != lane.results.end() ? &*own : nullptr;
+  if (head.is_join) {
+    if (result == nullptr && !lane.ended) return false;
+    WriteJoin(head.As<protocol::Join>(), result);
+  } else {
+    const bool overlaps = lane.OverlapsNext() && !lane.open.empty();
+    if (lane.results.empty() && !lane.ended && !overlaps) return false;
+    const bool needless = head.As<protocol::Step>().getOptional() &&
+                          (result != nullptr ? result->changes.empty() : lane.ended);
+    if (!head.written && !needless) WriteOperation(head, lane);
+  }
+  lane.expected.erase(head.sweep);
+  return true;
+}
+
+void Timeline::WriteEvent(schema::Event::Reader event) {
+  writer_.Add(event);
+  if (event.isOperation() && on_operation) {
+    on_operation(OperationId{writer_.counts().operations - 1}, event.getOperation());
+  }
+}
+
+void Timeline::WriteOperation(Item& item, Lane& lane) {
+  const protocol::Step::Reader step = item.As<protocol::Step>();
+  item.written = true;
+  lane.last_written = item.sweep;
+  if (const auto refusal = lane.refusals.extract(item.sweep)) {
+    Draft<schema::Event> refused(step.getEvent());
+    refused->getOperation().setError(refusal.mapped());
+    WriteEvent(*refused);
+  } else {
+    WriteEvent(step.getEvent());
+  }
+  // Even a refused operation has its stop, since its sweep may have found something.
+  const schema::Operation::Reader operation = step.getEvent().getOperation();
+  const bool transfer = operation.isCopy() || operation.isMemset();
+  Open open{.id = OperationId{writer_.counts().operations - 1},
+            .kind = transfer ? schema::Stop::Kind::COPY : schema::Stop::Kind::LAUNCH,
+            .is_launch = operation.isLaunch(),
+            .span = step.getSpan()};
+  for (auto& [sweep, other] : lane.open) {
+    if (lane.ended && lane.results.empty()) break;
+    if (other.overlapped.size() < kMostOverlaps) other.overlapped.push_back(Number(open.id));
+    if (open.overlapped.size() < kMostOverlaps) open.overlapped.push_back(Number(other.id));
+  }
+  lane.open.emplace(item.sweep, std::move(open));
+}
+
+void Timeline::WriteJoin(protocol::Join::Reader join, SweepResult* baselines) {
+  std::span<ChunkChange> rest;
+  if (baselines != nullptr) rest = baselines->changes;
+  std::ranges::sort(rest);
+  for (const schema::Buffer::Reader buffer : join.getBuffers()) {
+    std::vector<Fingerprint> prints;
+    for (const ChunkChange& chunk :
+         std::ranges::equal_range(rest, BufferId{buffer.getId()}, {}, &ChunkChange::buffer)) {
+      prints.push_back(chunk.fingerprint);
+    }
+    Draft<schema::Event> event;
+    event->setAllocate(buffer);
+    if (!prints.empty()) event->getAllocate().setBaseline(AsData(prints));
+    writer_.Add(event->asReader());
+  }
+}
+
+void Timeline::WriteStop(const Open& open, SweepResult& result) {
+  // A sweep that was overtaken can end after a buffer of its has gone.
+  std::erase_if(result.changes, [&](const ChunkChange& change) {
+    const BufferState* buffer = writer_.state().Find(change.buffer);
+    return buffer == nullptr || buffer->current.empty();
+  });
+  Draft<schema::Event> event;
+  schema::Stop::Builder stop = event->initStop();
+  stop.setKind(open.kind);
+  stop.setOperationsBack(writer_.counts().operations - 1 - Number(open.id));
+  stop.setSpan(open.span);
+  WriteChanges(result.changes, stop);
+  if (!open.overlapped.empty()) {
+    stop.setOverlapped(kj::arrayPtr(open.overlapped.data(), open.overlapped.size()));
+  }
+  writer_.Add(event->asReader());
+}
+
+}  // namespace warptape::collector

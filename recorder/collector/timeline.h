@@ -1,0 +1,98 @@
+// Joins the agent's reports, which come in the order of the program's calls, with the sweeps'
+// results, which come when the GPU gets there, and writes the tape's timeline.
+//
+// An operation waits for its sweep and holds back all behind it. Only where the agent has let
+// streams overlap is it written early; the stops then follow in the order that the sweeps ended.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <unordered_set>
+#include <vector>
+
+#include "formats/tape_writer.h"
+#include "recorder/collector/ring_reader.h"
+#include "recorder/protocol.capnp.h"
+
+namespace warptape::collector {
+
+class Timeline {
+ public:
+  Timeline(TapeWriter& writer, schema::Level level) : writer_(writer), level_(level) {}
+
+  void Add(protocol::Step::Reader step);
+  void Add(protocol::Join::Reader join);
+  void Add(protocol::Refusal::Reader refusal);
+  // The reports that were sent before a sweep must be added before its result is.
+  void Add(std::uint32_t context, SweepResult result);
+  // No more results will come from there.
+  void EndContext(std::uint32_t context);
+  // Writes all that can be.
+  void Advance();
+  // Writes the rest, and returns the operations that never got their stop.
+  std::vector<OperationId> Finish();
+
+  struct Running {
+    OperationId id;
+    std::uint32_t context;
+    schema::Operation::Reader operation;  // Until the next Advance.
+  };
+  // Writes the operation whose turn it is. The writer's state is then the one before it.
+  std::optional<Running> WriteRunning();
+
+  std::function<void(OperationId, schema::Operation::Reader)> on_operation;
+  // With the time between the sweep before an operation and its own.
+  std::function<void(OperationId, std::uint64_t start, std::uint64_t end)> on_launch_timed;
+
+ private:
+  struct Item {
+    std::uint32_t context = 0;
+    std::uint64_t sweep = 0;
+    bool is_join = false;
+    bool written = false;
+    Bytes record;
+
+    template <typename T>
+    [[nodiscard]] typename T::Reader As() const;
+  };
+  // An operation that is on the tape without its stop.
+  struct Open {
+    OperationId id;
+    schema::Stop::Kind kind;
+    bool is_launch = false;
+    std::uint32_t span = 0;
+    std::vector<std::uint64_t> overlapped;
+  };
+  struct Lane {
+    std::deque<SweepResult> results;
+    std::unordered_set<std::uint64_t> expected;
+    std::map<std::uint64_t, std::uint32_t> refusals;
+    std::map<std::uint64_t, Open> open;
+    std::uint64_t last_written = 0;
+    std::uint64_t last_ended = 0;
+    std::uint64_t last_end_time = 0;
+    std::uint64_t released = 0;
+    bool ended = false;
+
+    [[nodiscard]] bool OverlapsNext() const { return released != 0 && last_written <= released; }
+  };
+
+  template <typename Reader>
+  void Queue(Reader report, bool is_join);
+  bool WriteStops(std::uint32_t context, Lane& lane);
+  bool WriteHead();
+  void WriteEvent(schema::Event::Reader event);
+  void WriteOperation(Item& item, Lane& lane);
+  void WriteJoin(protocol::Join::Reader join, SweepResult* baselines);
+  void WriteStop(const Open& open, SweepResult& result);
+
+  TapeWriter& writer_;
+  const schema::Level level_;
+  std::deque<Item> queue_;
+  std::map<std::uint32_t, Lane> lanes_;
+};
+
+}  // namespace warptape::collector

@@ -1,0 +1,34 @@
+#include "recorder/collector/worker_pool.h"
+
+#include <algorithm>
+
+namespace warptape::collector {
+
+WorkerPool::WorkerPool() {
+  for (unsigned i = 0; i < std::max(std::thread::hardware_concurrency(), 1U); ++i) {
+    threads_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
+  }
+}
+
+std::future<void> WorkerPool::Submit(std::packaged_task<void()> task) {
+  std::future<void> done = task.get_future();
+  {
+    const std::scoped_lock lock(mutex_);
+    tasks_.push_back(std::move(task));
+  }
+  wake_.notify_one();
+  return done;
+}
+
+void WorkerPool::Work(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (wake_.wait(lock, stop, [this] { return !tasks_.empty(); })) {
+    std::packaged_task<void()> task = std::move(tasks_.front());
+    tasks_.pop_front();
+    lock.unlock();
+    task();
+    lock.lock();
+  }
+}
+
+}  // namespace warptape::collector

@@ -1,0 +1,13 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/samples)
+
+warptape_cuda_program(heat-good heat/heat.cu)
+warptape_cuda_program(heat-bad heat/heat.cu)
+target_compile_definitions(heat-bad PRIVATE PLANT_BUG)
+# Breakpoints show variables only in debug code.
+target_compile_options(heat-good PRIVATE -G)
+target_compile_options(heat-bad PRIVATE -G)
+
+file(GLOB case_sources CONFIGURE_DEPENDS cases/*.cu)
+warptape_cuda_program(cases ${case_sources})
+target_link_libraries(cases PRIVATE CUDA::cuda_driver Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(cases PRIVATE -lineinfo)

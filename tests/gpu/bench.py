@@ -1,0 +1,157 @@
+"""Times warptape beside its peers, through the real command:  bench.py [--no-peers] [ROW...]"""
+
+import ctypes
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+KIT = Path(os.environ["WARPTAPE_BUILD"])
+WORKLOADS = KIT / "tests" / "gpu" / "workloads"
+TRAIN = [sys.executable, Path(__file__).resolve().parents[2] / "samples" / "python" / "train.py"]
+PEERS = "--no-peers" not in sys.argv
+MIB = 1 << 20
+
+
+def run(*command, **variables):
+    """The program's "NAME VALUE" lines, as a list of values for each name."""
+    result = subprocess.run(
+        [str(part) for part in command],
+        env=os.environ | {"CUBLAS_WORKSPACE_CONFIG": ":4096:8"} | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+    if result.returncode != 0 and "trap" not in command:
+        sys.exit(f"{command} failed:\n{result.stdout}")
+    values = {}
+    for parts in map(str.split, result.stdout.splitlines()):
+        if len(parts) == 2 and parts[1].replace(".", "").isdigit():
+            values.setdefault(parts[0], []).append(float(parts[1]))
+    return values
+
+
+def recorder(*options, tape=os.devnull):
+    return [KIT / "bin" / "warptape", "record", "--force", "-o", tape, *options, "--"]
+
+
+def report(row, what, value, unit):
+    print(f"{row:<4} {what:<52} {value:>9.3f} {unit}", flush=True)
+
+
+def rate(mebibytes, seconds):
+    return mebibytes * MIB / seconds / 1e9
+
+
+def driver_checkpoint(mebibytes):
+    driver = ctypes.CDLL("libcuda.so.1")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([WORKLOADS, "wait", str(mebibytes)], **pipes) as program:
+        program.stdout.readline()
+        assert driver.cuInit(0) == 0
+        start = time.monotonic()
+        assert driver.cuCheckpointProcessLock(program.pid, None) == 0
+        assert driver.cuCheckpointProcessCheckpoint(program.pid, None) == 0
+        seconds = time.monotonic() - start
+        program.kill()
+    return seconds
+
+
+def s1():
+    size = 8192
+    times = [run(*recorder(), WORKLOADS, "f32", size)["fill"][0] for _ in range(3)]
+    report("S1", "first snapshot of 8 GiB, discarded", rate(size, statistics.median(times)), "GB/s")
+    if not PEERS:
+        return
+    seconds = run(WORKLOADS, "cupti-checkpoint", size)["peer"][0]
+    report("S1", "  CUPTI checkpoint", rate(size, seconds), "GB/s")
+    report("S1", "  driver checkpoint", rate(size, driver_checkpoint(size)), "GB/s")
+    dump = {"CUDA_ENABLE_COREDUMP_ON_EXCEPTION": "1", "CUDA_COREDUMP_FILE": "core"}
+    start = run(WORKLOADS, "trap", 512, **dump)["start"][0]
+    report("S1", "  GPU core dump, of 512 MiB", rate(512, time.monotonic() - start), "GB/s")
+    Path("core").unlink()
+
+
+def disk():
+    """Both are timed until the bytes are on the disk."""
+    os.sync()
+    start = run(*recorder(tape="tape"), WORKLOADS, "f32", 8192)["start"][0]
+    os.sync()
+    seconds = time.monotonic() - start
+    written = Path("tape").stat().st_size // MIB
+    report("S1", "first snapshot of 8 GiB, to disk", rate(8192, seconds), "GB/s")
+    report("S1", "  as bytes of tape", rate(written, seconds), "GB/s")
+    Path("tape").unlink()
+    os.sync()
+    start = time.monotonic()
+    run("dd", "if=/dev/zero", "of=zeros", "bs=1M", f"count={written}", "conv=fsync")
+    report("S1", "  dd", rate(written, time.monotonic() - start), "GB/s")
+    Path("zeros").unlink()
+
+
+def s2():
+    stop = run(*recorder(), WORKLOADS, "sparse", 16384)["stop"][0]
+    report("S2", "a stop with 16 GiB live, 0.1% changed", stop * 1e3, "ms")
+    if PEERS:
+        seconds = run(WORKLOADS, "cupti-checkpoint", 16384)["peer"][0]
+        report("S2", "  CUPTI checkpoint", seconds * 1e3, "ms")
+
+
+def s3():
+    def launch(prefix, launches):
+        return run(*prefix, WORKLOADS, "tiny", 1, launches)["launch"][0] * 1e6
+
+    # Turn about, since the plain figure drifts from one process to the next.
+    pairs = [(launch([], 60000), launch(recorder("--level", "trace"), 60000)) for _ in range(5)]
+    plain, trace = map(statistics.median, zip(*pairs, strict=True))
+    report("S3", "a tiny launch, plain", plain, "µs")
+    report("S3", f"  trace ({trace / plain:.2f} times plain)", trace, "µs")
+    for level in ("fingerprint", "full"):
+        report("S3", f"  {level}", launch(recorder("--level", level), 15000), "µs")
+    if PEERS:
+        gdb = ["cuda-gdb", "--nx", "--batch", "-ex", "run", "--args"]
+        report("S3", "  under cuda-gdb", launch(gdb, 15000), "µs")
+
+
+def s4():
+    def step(prefix, *options):
+        return statistics.median(run(*prefix, *TRAIN, 8, *options)["seconds"][2:]) * 1e3
+
+    report("S4", "a training step, plain", step([]), "ms")
+    for scope in ("all", "reachable"):
+        prefix = recorder("--level", "fingerprint", "--scope", scope)
+        report("S4", f"  fingerprint, scope {scope}", step(prefix), "ms")
+    if PEERS:
+        report("S4", "  PyTorch's tensor hashes", step([], "--hashes"), "ms")
+
+
+def s11():
+    def size(*workload):
+        run(*recorder(tape="tape"), WORKLOADS, *workload)
+        return Path("tape").stat().st_size
+
+    for element in ("f32", "bf16"):
+        report("S11", f"random normal {element}", 256 * MIB / size(element, 256), "times smaller")
+    added = size("idle", 1, 30000) - size("idle", 1, 15000)
+    report("S11", "a launch that changes nothing", added / 15000, "bytes")
+
+
+def main():
+    rows = {row.__name__: row for row in (s1, disk, s2, s3, s4, s11)}
+    folder = tempfile.mkdtemp(dir=".")
+    os.chdir(folder)
+    try:
+        for name in [name for name in sys.argv[1:] if name != "--no-peers"] or rows:
+            rows[name]()
+    finally:
+        shutil.rmtree(Path.cwd())
+
+
+if __name__ == "__main__":
+    main()

@@ -18,6 +18,7 @@ function(warptape_cuda_program name)
   add_executable(${name} ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   set_target_properties(${name} PROPERTIES
-    CUDA_STANDARD 20 CUDA_ARCHITECTURES "${WARPTAPE_SAMPLE_ARCHITECTURES}" SKIP_BUILD_RPATH ON)
+    CUDA_STANDARD 20 CUDA_ARCHITECTURES "${WARPTAPE_SAMPLE_ARCHITECTURES}")
+  warptape_self_contained(${name})
   target_compile_options(${name} PRIVATE -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
 endfunction()

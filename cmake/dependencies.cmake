@@ -17,3 +17,11 @@ endfunction()
 warptape_find_c_library(zstd zstd.h)
 warptape_find_c_library(xxhash xxhash.h)
 warptape_find_c_library(lz4 lz4.h)
+
+# Cap'n Proto's package names its shared libraries even where it has static ones too.
+foreach(name capnp kj)
+  find_library(${name}_ARCHIVE lib${name}.a)
+  if(${name}_ARCHIVE)
+    set_target_properties(CapnProto::${name} PROPERTIES IMPORTED_LOCATION ${${name}_ARCHIVE})
+  endif()
+endforeach()

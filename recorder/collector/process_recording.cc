@@ -50,7 +50,7 @@ void DescribeRun(const Setup& setup, schema::Run::Builder run) {
   std::error_code ignored;
   run.setFolder(AsData(AsBytes(std::string_view(std::filesystem::current_path(ignored).native()))));
   run.setHost(HostName().c_str());
-  run.setStartedAt(std::chrono::system_clock::now().time_since_epoch() / 1ns);
+  run.setStartedAt(setup.started.time_since_epoch() / 1ns);
   run.setRecorder(WARPTAPE_VERSION);
 }
 
@@ -89,7 +89,7 @@ void ProcessRecording::Finish(std::optional<int> wait_status, Outcome& outcome) 
   if (thread_.joinable()) thread_.join();
   Draft<schema::Definition> definition;
   schema::Ending::Builder ending = definition->initEnding();
-  ending.setDuration((Clock::now() - started_) / 1ns);
+  ending.setDuration((std::chrono::system_clock::now() - setup_.started) / 1ns);
   if (!wait_status) {
     ending.setUnknown();
   } else if (WIFSIGNALED(*wait_status)) {

@@ -25,6 +25,7 @@ struct Setup {
   Environment environment;    // The program's.
   std::filesystem::path gdb;  // Only when live.
   WorkerPool workers;
+  std::chrono::system_clock::time_point started = std::chrono::system_clock::now();
 };
 
 class ProcessRecording {
@@ -53,7 +54,6 @@ class ProcessRecording {
 
   Setup& setup_;
   const std::filesystem::path path_;
-  const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   pid_t process_ = 0;
   std::mutex mutex_;
   TapeWriter writer_;

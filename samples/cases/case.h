@@ -1,4 +1,4 @@
-// Each case uses one feature of CUDA:  cases NAME [FOLDER]
+// Each case uses one feature of CUDA:  run-case NAME [FOLDER]
 // With a folder, it also saves what it reads back there, for a test to compare with the tape.
 #pragma once
 

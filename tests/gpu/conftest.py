@@ -25,7 +25,7 @@ def gpu():
 
 @pytest.fixture
 def cases(build):
-    return build / "samples" / "cases"
+    return build / "samples" / "run-case"
 
 
 @pytest.fixture

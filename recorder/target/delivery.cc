@@ -31,20 +31,20 @@ void CheckFree(const fs::path& path, Overwrite overwrite) {
 
 }  // namespace
 
-Delivery::Delivery(fs::path tape, const std::vector<std::string>& results, Overwrite overwrite,
-                   std::string run)
-    : tape_(std::move(tape)),
-      overwrite_(overwrite),
+Delivery::Delivery(const RemoteRequest& request, std::string run)
+    : tape_(request.output),
+      overwrite_(request.overwrite),
+      resumed_(!request.resume.empty()),
       run_(std::move(run)),
       parts_(tape_.parent_path() / fmt::format("warptape-{}.part", run_)) {
-  CheckFree(tape_, overwrite);
+  CheckFree(tape_, overwrite_);
   std::set<fs::path> taken = {tape_};
-  for (const std::string& result : results) {
+  for (const std::string& result : request.job.results) {
     const fs::path path = tape_.parent_path() / fs::path(result).filename();
     if (!taken.insert(path).second) {
       throw Error(ErrorKind::kUsage, "two files would arrive as {}", path.string());
     }
-    CheckFree(path, overwrite);
+    CheckFree(path, overwrite_);
     results_.emplace(fmt::format("{}{}", kResultsFolder, results_.size()), path);
   }
   for (const fs::path& folder : {parts_, parts_ / kTapesFolder, parts_ / kResultsFolder}) {
@@ -111,10 +111,11 @@ fs::path Delivery::Destination(const std::string& name) const {
   if (const auto result = results_.find(name); result != results_.end()) return result->second;
   if (name.starts_with(kTapesFolder)) {
     const std::string file = name.substr(kTapesFolder.size());
-    if (FollowsFrom(tape_, file)) return tape_.parent_path() / file;
+    // A default name holds the time, so the command that resumes a run cannot know it.
+    if (FollowsFrom(tape_, file) || (resumed_ && FollowsFrom("%p.wtape", file)))
+      return tape_.parent_path() / file;
   }
-  throw Error(ErrorKind::kUsage, "the target sent {:?}, which does not go with -o {}", name,
-              tape_.string());
+  throw Error(ErrorKind::kUsage, "the target sent {:?}, which this command did not ask for", name);
 }
 
 fs::path Delivery::Part(const std::string& name) const {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "formats/file.h"
-#include "recorder/target/messages.h"
+#include "recorder/target/remote_run.h"
 #include "recorder/target/stream.h"
 
 namespace warptape::target {
@@ -16,8 +16,7 @@ namespace warptape::target {
 class Delivery {
  public:
   // Throws if something could not be stored where it should go, so that nothing runs in vain.
-  Delivery(std::filesystem::path tape, const std::vector<std::string>& results, Overwrite overwrite,
-           std::string run);
+  Delivery(const RemoteRequest& request, std::string run);
   Delivery(const Delivery&) = delete;
   Delivery& operator=(const Delivery&) = delete;
   // Keeps what has arrived and is not published.
@@ -38,6 +37,7 @@ class Delivery {
   std::filesystem::path tape_;
   std::map<std::string, std::filesystem::path> results_;
   Overwrite overwrite_;
+  bool resumed_;
   std::string run_;
   std::filesystem::path parts_;
 };

@@ -157,8 +157,7 @@ class RemoteRun {
   const Interruptions interruptions_;
   const Launch launch_{request_};
   const Bundle bundle_;
-  const Delivery delivery_{request_.output, request_.job.results, request_.overwrite,
-                           launch_.run()};
+  const Delivery delivery_{request_, launch_.run()};
   const std::shared_ptr<Upstream> upstream_ = std::make_shared<Upstream>();
   Downstream downstream_{delivery_, *upstream_, observer_};
 

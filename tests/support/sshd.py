@@ -30,7 +30,7 @@ def wait_until(condition, what):
 class Sshd:
     # For --target. Its users are `tester`, the default, with bash, and `csh`, with tcsh.
     host = "gpubox"
-    # Inside the login: an empty file system of 16 MiB.
+    # Inside the login: an empty file system of 64 MiB.
     small_disk = "/var/small"
 
     def __init__(self, folder, hidden):
@@ -86,6 +86,7 @@ class Sshd:
             AuthorizedKeysFile "{self.folder}/user_key.pub"
             AuthenticationMethods publickey
             PidFile none
+            Subsystem sftp internal-sftp
             StrictModes no
             PerSourcePenalties no
             SshdSessionPath {TOOLS}/libexec/sshd-session
@@ -118,7 +119,7 @@ class Sshd:
         mounts = [
             empty_disk("/var", "1m"),
             ["mkdir", "/var/empty", self.small_disk, TOOLS],
-            empty_disk(self.small_disk, "16m"),
+            empty_disk(self.small_disk, "64m"),
             ["mount", "--rbind", self.tools, TOOLS],
             ["mount", "--bind", self.folder / "passwd", "/etc/passwd"],
             *(["mount", "-t", "tmpfs", "none", path] for path in hidden),

@@ -17,6 +17,22 @@ namespace fs = std::filesystem;
 // A pipe holds no more unless root says so, so one read of this size empties it.
 constexpr std::size_t kLargestPipe = std::size_t{1} << 20;
 
+// `record` passes on a signal that a process sent, but not one from the kernel, which reaches the
+// whole group as a terminal's does. With killpg the program would be interrupted twice, so the
+// kernel is made to send it, as its notice that a pipe has data.
+void InterruptGroup(pid_t group) {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) throw SystemError("cannot interrupt the program");
+  const Stream writer(ends[1], "a pipe");
+  const Stream reader(ends[0], "a pipe");
+  fcntl(reader.number(), F_SETOWN, -group);
+  fcntl(reader.number(), F_SETSIG, SIGINT);
+  fcntl(reader.number(), F_SETFL, O_ASYNC);
+  writer.Write(AsBytes("!"));
+  // Closing the pipe would be another notice.
+  fcntl(reader.number(), F_SETFL, 0);
+}
+
 class Relay {
  public:
   Relay(const std::vector<std::string>& command, Role role, const Spool& spool)
@@ -62,8 +78,7 @@ class Relay {
   void Obey(Flag flag) {
     if (flag == Flag::kOutputClosed) child_.output.Close();
     if (flag == Flag::kErrorsClosed) child_.errors.Close();
-    // To the whole group, as a terminal does it.
-    if (flag == Flag::kInterrupt) killpg(child_.id(), SIGINT);
+    if (flag == Flag::kInterrupt) InterruptGroup(child_.id());
     if (flag == Flag::kTerminate) kill(child_.id(), SIGTERM);
     if (flag == Flag::kKill) killpg(child_.id(), SIGKILL);
   }

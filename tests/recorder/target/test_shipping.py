@@ -102,7 +102,9 @@ def test_resuming_what_does_not_exist_starts_nothing(remote, sshd, run, cause):
     ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)]
 )
 def test_an_interrupt_stops_the_program_and_the_tape_still_comes(remote, sshd, send, number):
-    process = remote.start("echo running; exec sleep 100")
+    # As a terminal's does, SIGINT reaches the program's children too.
+    sleep = "sleep 100" if number == signal.SIGINT else "exec sleep 100"
+    process = remote.start(f"echo running; {sleep}")
     process.stdout.readline()
     send(process.pid, number)
     assert finish(process)[0] == 128 + number
@@ -118,8 +120,8 @@ def test_a_second_interrupt_kills_and_the_cut_tape_replaces_nothing(remote, tmp_
     for line in (b"running\n", b"deaf\n"):
         assert process.stdout.readline() == line
         os.killpg(process.pid, signal.SIGINT)
-    status, _, errors = finish(process)
-    assert status == 128 + signal.SIGKILL
+    status, more_output, errors = finish(process)
+    assert (status, more_output) == (128 + signal.SIGKILL, b"")
     assert remote.tape.read_text() == "precious"
     [cut] = tmp_path.glob("run.*.wtape")
     assert str(cut) in errors
@@ -135,11 +137,27 @@ def test_a_full_disk_here_keeps_the_run_on_the_target(remote, large, tmp_path):
     )
     assert result.returncode == 125
     assert result.stderr.count("No space left on device") == 1
-    remote(script, "--resume", run_id(result.stderr))
+    remote.tape = tmp_path / "named-after-a-later-time.wtape"
+    remote.record("--resume", run_id(result.stderr))
     assert (tmp_path / "run.2.wtape").read_bytes() == large
 
 
-def test_a_full_disk_there_is_reported_at_each_step(remote, sshd, large):
+def test_the_target_cannot_choose_other_file_names(remote, tmp_path):
+    result = remote('echo > "$(echo .cache/warptape/runs/*/tapes)/.profile"', status=125)
+    assert "did not ask for" in result.stderr
+    assert not list(tmp_path.rglob(".profile"))
+
+
+def test_a_run_whose_supervisor_dies_says_so_and_gives_what_it_has(remote):
+    # The program's parent is `record`, and the fourth field of its stat is the supervisor.
+    result = remote("kill -KILL $(cut -d' ' -f4 /proc/$PPID/stat)", status=125)
+    assert "no exit status" in result.stderr
+    assert remote.tape.exists()
+
+
+def test_a_full_disk_there_is_reported_at_each_step(remote, sshd):
+    (sshd.home / "large").write_bytes(bytes(64 * MIB))
+
     def failure(script, *flags):
         return remote(script, "--force", "--spool", *flags, status=125).stderr
 

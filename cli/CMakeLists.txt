@@ -13,3 +13,4 @@ add_executable(warptape ${sources})
 target_link_libraries(warptape PRIVATE
   cli11 nlohmann_json::nlohmann_json warptape_inspect warptape_recorder warptape_target)
 warptape_self_contained(warptape)
+target_link_options(warptape PRIVATE $<$<BOOL:${MINGW}>:-municode>)

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -79,5 +80,16 @@ int Main(std::vector<std::string> arguments) {
 }  // namespace
 }  // namespace warptape::cli
 
+#ifdef _WIN32
+// The narrow entry point loses what the code page cannot spell.
+int wmain(int argc, wchar_t** argv) {
+  // Reports are the same bytes on every system.
+  for (std::FILE* stream : {stdout, stderr}) _setmode(_fileno(stream), _O_BINARY);
+  std::vector<std::string> arguments;
+  for (int i = 1; i < argc; ++i) arguments.push_back(std::filesystem::path(argv[i]).string());
+  return warptape::cli::Main(arguments);
+}
+#else
 // NOLINTNEXTLINE(bugprone-exception-escape): only a mistake in our own option tables can throw.
 int main(int argc, char** argv) { return warptape::cli::Main({argv + 1, argv + argc}); }
+#endif

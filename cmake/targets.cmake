@@ -28,6 +28,10 @@ function(warptape_self_contained name)
   target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc
     LINKER:--gc-sections LINKER:--as-needed)
   set_target_properties(${name} PROPERTIES SKIP_BUILD_RPATH ON)
+  # The static libraries' debug information would be two thirds of the bundle. Samples need theirs.
+  if(name MATCHES ^warptape)
+    target_link_options(${name} PRIVATE $<$<CONFIG:Release>:LINKER:--strip-debug>)
+  endif()
 endfunction()
 
 # Compiles a schema, and sets `out` to the generated source and header.
@@ -38,7 +42,7 @@ function(warptape_schema out schema)
   file(MAKE_DIRECTORY ${generated})
   add_custom_command(
     OUTPUT ${generated}/${path}.c++ ${generated}/${path}.h
-    COMMAND CapnProto::capnp_tool compile -o $<TARGET_FILE:CapnProto::capnpc_cpp>:${generated}
+    COMMAND ${CAPNP_EXECUTABLE} compile -o ${CAPNPC_CXX_EXECUTABLE}:${generated}
       --src-prefix ${PROJECT_SOURCE_DIR} -I ${PROJECT_SOURCE_DIR} -I ${CAPNP_INCLUDE_DIRECTORY}
       ${source}
     DEPENDS ${source} ${PROJECT_SOURCE_DIR}/formats/tape.capnp

@@ -4,13 +4,55 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <utility>
 
+#ifdef _WIN32
+#include <windows.h>
+#endif
+
+#include "formats/open_privately.h"
+
 namespace warptape {
+namespace {
+
+// Windows counts bytes in an int.
+unsigned AtOnce(ByteView bytes) {
+  return static_cast<unsigned>(std::min(bytes.size(), std::size_t{1} << 30));
+}
+
+#ifdef _WIN32
+constexpr int kDoNotWait = 0;
+
+// A file takes its folder's permissions.
+void Restrict(int /*descriptor*/) {}
+
+ssize_t ReadAt(int descriptor, std::span<std::byte> out, std::uint64_t offset) {
+  OVERLAPPED place{};
+  place.Offset = static_cast<DWORD>(offset);
+  place.OffsetHigh = static_cast<DWORD>(offset >> 32);
+  DWORD count = 0;
+  auto* handle = reinterpret_cast<HANDLE>(_get_osfhandle(descriptor));
+  if (ReadFile(handle, out.data(), AtOnce(out), &count, &place)) return count;
+  if (GetLastError() == ERROR_HANDLE_EOF) return 0;
+  errno = EIO;
+  return -1;
+}
+#else
+constexpr int kDoNotWait = O_NONBLOCK;
+
+void Restrict(int descriptor) { fchmod(descriptor, kOwnerOnly); }
+
+ssize_t ReadAt(int descriptor, std::span<std::byte> out, std::uint64_t offset) {
+  return pread(descriptor, out.data(), AtOnce(out), static_cast<off_t>(offset));
+}
+#endif
+
+}  // namespace
 
 File File::Open(const std::filesystem::path& path) {
   // Without O_NONBLOCK, a named pipe would block here before it could be refused.
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  const int descriptor = OpenPrivately(path, O_RDONLY | kDoNotWait);
   if (descriptor < 0) throw SystemError("cannot open {}", path.string());
   File file(descriptor, path.string());
   if (!std::filesystem::is_regular_file(path)) {
@@ -20,18 +62,17 @@ File File::Open(const std::filesystem::path& path) {
 }
 
 File File::Create(const std::filesystem::path& path, Overwrite overwrite) {
-  constexpr mode_t kOwnerOnly = 0600;
   std::error_code ignored;
   const bool device = std::filesystem::is_other(path, ignored);
   const int mode = device ? 0 : O_CREAT | (overwrite == Overwrite::kYes ? O_TRUNC : O_EXCL);
-  const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC | mode, kOwnerOnly);
+  const int descriptor = OpenPrivately(path, O_WRONLY | mode);
   if (descriptor < 0 && errno == EEXIST) {
     throw Error(ErrorKind::kUsage, "{} exists. Choose another name, or pass --force.",
                 path.string());
   }
   if (descriptor < 0) throw SystemError("cannot create {}", path.string());
   // An overwritten file would keep its old, perhaps wider, permissions.
-  if (!device) fchmod(descriptor, kOwnerOnly);
+  if (!device) Restrict(descriptor);
   return {descriptor, path.string()};
 }
 
@@ -56,7 +97,7 @@ std::uint64_t File::size() const {
 
 void File::Read(std::uint64_t offset, std::span<std::byte> out) const {
   while (!out.empty()) {
-    const ssize_t count = pread(descriptor_, out.data(), out.size(), static_cast<off_t>(offset));
+    const ssize_t count = ReadAt(descriptor_, out, offset);
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) throw SystemError("cannot read {}", name_);
     if (count == 0) throw Error(ErrorKind::kDamaged, "{} is cut short at byte {}", name_, offset);
@@ -73,7 +114,7 @@ Bytes File::ReadAll() const {
 
 void File::Append(ByteView bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
+    const ssize_t count = write(descriptor_, bytes.data(), AtOnce(bytes));
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) throw SystemError("cannot write {}", name_);
     bytes = bytes.subspan(static_cast<std::size_t>(count));

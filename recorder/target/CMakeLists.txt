@@ -15,3 +15,4 @@ target_include_directories(warptape_target SYSTEM
   PRIVATE ${BOOST_INCLUDE_DIR} ${TOML_INCLUDE_DIR}
   INTERFACE ${INDICATORS_INCLUDE_DIR})
 target_compile_definitions(warptape_target PRIVATE BOOST_PROCESS_USE_STD_FS BOOST_DLL_USE_STD_FS)
+target_link_libraries(warptape_target PRIVATE $<$<PLATFORM_ID:Windows>:ws2_32>)

@@ -6,15 +6,12 @@
 #include <array>
 #include <csignal>
 
+#include "formats/open_privately.h"
+
 namespace warptape::target {
 namespace {
 
-constexpr int kOwnerOnly = 0600;
-
 #ifdef _WIN32
-int OpenPrivately(const wchar_t* path, int flags) {
-  return _wopen(path, flags | O_BINARY | O_NOINHERIT, kOwnerOnly);
-}
 int Duplicate(int number) {
   const int copy = dup(number);
   if (copy >= 0) setmode(copy, O_BINARY);
@@ -24,7 +21,6 @@ int Flush(int number) { return _commit(number); }
 // The C library has no other word for a pipe that is being closed.
 bool IsBrokenPipe() { return errno == EPIPE || errno == EINVAL; }
 #else
-int OpenPrivately(const char* path, int flags) { return open(path, flags | O_CLOEXEC, kOwnerOnly); }
 int Duplicate(int number) { return fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); }
 int Flush(int number) { return fsync(number); }
 bool IsBrokenPipe() { return errno == EPIPE; }
@@ -33,7 +29,7 @@ bool IsBrokenPipe() { return errno == EPIPE; }
 }  // namespace
 
 Stream Stream::Open(const std::filesystem::path& path, int flags) {
-  const int number = OpenPrivately(path.c_str(), flags);
+  const int number = OpenPrivately(path, flags);
   if (number < 0) throw SystemError("cannot open {}", path.string());
   return {number, path.string()};
 }

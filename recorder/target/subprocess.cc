@@ -12,6 +12,11 @@
 #include <csignal>
 #include <thread>
 
+#ifdef _WIN32
+#include <io.h>
+#include <windows.h>
+#endif
+
 namespace warptape::target {
 namespace {
 

@@ -1,0 +1,5 @@
+if(WIN32)
+  add_executable(ssh_bridge ssh_bridge.cc)
+  target_link_libraries(ssh_bridge PRIVATE warptape_options ws2_32)
+  set_target_properties(ssh_bridge PROPERTIES OUTPUT_NAME ssh)
+endif()

@@ -1,0 +1,54 @@
+"""`record --target` from Windows, through ssh_bridge.cc to the real ssh and sshd."""
+
+import os
+import random
+import socketserver
+import subprocess
+import threading
+
+import pytest
+
+from support.link import Link
+
+
+@pytest.fixture
+def environment(sshd, build):
+    class Bridge(socketserver.StreamRequestHandler):
+        # All after the first line is for ssh.
+        rbufsize = 0
+
+        def handle(self):
+            command = ["ssh", *self.rfile.readline()[:-1].split(b"\0")]
+            streams = {"stdin": self.request, "stdout": self.request}
+            subprocess.run(command, env=sshd.environment, check=False, **streams)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Bridge) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield os.environ | {
+            "SSH_BRIDGE_PORT": str(server.server_address[1]),
+            "WINEPATH": f"Z:{build}/windows/tests/bin",
+        }
+        server.shutdown()
+
+
+def test_a_program_is_uploaded_and_its_streams_and_tape_survive_a_cut(
+    windows, sshd, environment, tmp_path
+):
+    (tmp_path / "größe").write_text('#!/bin/sh\nprintf "%s|" "$@"; cat; exit 7')
+    (tmp_path / "温度.wtape").write_text("old")
+    data = random.Random(1).randbytes(4 << 20)
+    link = Link(sshd.port)
+    link.cuts["down"] = [len(data) // 2]
+    host = sshd.add_host("far", f"Port {link.port}")
+
+    result = windows(
+        *("record", "--target", host, "--upload", "--force", "-o", "温度.wtape"),
+        *("--", "größe", "", 'a "b"', "温度"),
+        **{"status": 7, "env": environment, "input": data, "text": False},
+    )
+
+    link.close()
+    assert result.stdout == '|a "b"|温度|'.encode() + data
+    assert windows.json("info", "温度.wtape")["complete"]
+    assert sshd.logins() == 2
+    assert sshd.runs() == []

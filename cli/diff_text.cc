@@ -200,7 +200,8 @@ class Writer {
       const Difference& found = first.buffers.front().difference;
       Add("next", "warptape show {} --stop {} {}{} --offset {}", tape,
           Number(*first.steps[kA]->stop), ShellWord(first.buffers.front().name),
-          " --as " + ShellWord(found.type.name), found.first.index);
+          found.type.is_scalar() ? fmt::format(" --as {}", NameOf(found.type.scalar())) : "",
+          found.first.index);
     }
   }
 

@@ -24,6 +24,7 @@ Json ArgumentJson(std::size_t index, const Argument& argument) {
   Json json =
       Json::Object({{"name", fmt::format("arg{}", index)},
                     {"type", parameter.declared.empty() ? Json() : Json(parameter.declared)},
+                    {"source_name", parameter.name.empty() ? Json() : Json(parameter.name)},
                     {"size", parameter.size},
                     {"value", number ? ToJson(*parameter.type, argument.bytes)
                                      : Json(FormatArgument(parameter, argument.bytes))}});
@@ -83,8 +84,9 @@ void PrintLaunch(const Tape& tape, const StopView& stop) {
   for (std::size_t index = 0; const Argument& argument : ArgumentsAt(tape, stop)) {
     const Parameter& parameter = argument.parameter;
     const std::string name = fmt::format("arg{}", index++);
-    Item(name, "{} = {}",
+    Item(name, "{}{} = {}",
          parameter.declared.empty() ? Counted(parameter.size, "byte") : parameter.declared,
+         parameter.name.empty() ? "" : " " + parameter.name,
          argument.is_buffer() ? place(argument.pointers.front())
                               : FormatArgument(parameter, argument.bytes));
     if (argument.is_buffer()) continue;

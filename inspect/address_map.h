@@ -29,7 +29,7 @@ struct Pointer : Location {
   std::size_t position = 0;
 
   [[nodiscard]] const ElementType* type() const {
-    return parameter->is_pointer && parameter->type ? &*parameter->type : nullptr;
+    return parameter->Pointee(position - parameter->offset);
   }
   // As `show` takes it: "arg2", or inside a struct, "arg2+16".
   [[nodiscard]] std::string Name() const;

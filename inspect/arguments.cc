@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "inspect/debug_types.h"
 #include "inspect/text.h"
 
 namespace warptape {
@@ -20,7 +21,8 @@ std::vector<Argument> ArgumentsAt(const Tape& tape, const StopView& stop) {
   if (!stop.operation->isLaunch()) return {};
   const schema::Launch::Reader launch = stop.operation->getLaunch();
   const ByteView packed = AsBytes(launch.getArguments());
-  const Signature signature(tape.definitions().kernel(launch.getKernel()));
+  const Signature signature =
+      DebugTypes(tape).SignatureOf(tape.definitions().kernel(launch.getKernel()));
   std::vector<Argument> arguments;
   for (const Parameter& parameter : signature.parameters) {
     const ByteView value = ValueOf(parameter, packed);
@@ -39,6 +41,7 @@ std::vector<Argument> ArgumentsAt(const Tape& tape, const StopView& stop) {
 
 std::string FormatArgument(const Parameter& parameter, ByteView bytes) {
   if (parameter.is_pointer) return FormatScalar(Scalar::kPointer, bytes);
+  if (parameter.layout) return parameter.layout->Format(bytes);
   if (parameter.type) {
     std::vector<std::string> parts;
     for (std::size_t at = 0; at < bytes.size(); at += parameter.type->size) {

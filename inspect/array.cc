@@ -4,6 +4,7 @@
 
 #include "formats/npy.h"
 #include "inspect/arguments.h"
+#include "inspect/debug_types.h"
 #include "inspect/inference.h"
 #include "inspect/text.h"
 
@@ -26,9 +27,10 @@ Target ArgumentTarget(const StopView& stop, const std::vector<Argument>& argumen
   const Argument& argument = arguments[index];
   for (const ArgumentPointer& pointer : argument.pointers) {
     if (pointer.position != position.value_or(0)) continue;
+    const ElementType* type = argument.parameter.Pointee(pointer.position);
     return {.buffer = stop.state.Find(pointer.buffer),
             .offset = pointer.offset,
-            .type = argument.parameter.is_pointer ? argument.parameter.type : std::nullopt};
+            .type = type != nullptr ? std::optional(*type) : std::nullopt};
   }
   if (!argument.pointers.empty()) {
     throw Error(ErrorKind::kUsage, "arg{0} is a struct. Name a pointer in it, such as arg{0}+{1}.",
@@ -170,11 +172,8 @@ Array SelectArray(const Tape& tape, const StopView& stop, const ArrayRequest& re
     array.buffer = buffer.id;
     array.contents = Contents(tape, buffer.size, buffer.current);
     array.start = target.offset;
-    type = target.type;
-    if (buffer.allocation->getElementType().size() != 0) {
-      type = ElementType::Parse(AsText(buffer.allocation->getElementType()));
-    }
-    for (const std::uint64_t extent : buffer.allocation->getShape()) array.shape.push_back(extent);
+    type = DebugTypes(tape).TypeOf(*buffer.allocation, array.shape);
+    if (target.type) type = target.type;
   }
   if (request.type) type = ElementType::Parse(*request.type);
   array.inferred = !type;

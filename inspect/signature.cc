@@ -62,20 +62,6 @@ std::string_view WithoutQualifiers(std::string_view type) {
   return type;
 }
 
-std::optional<ElementType> TypeNamed(std::string_view name) {
-  if (name.ends_with('*')) return ElementType(Scalar::kPointer);
-  if (const std::size_t at = TopLevel(name).rfind("::complex<"); at != kNone) {
-    name.remove_prefix(at + 2);
-  }
-  for (const std::string_view row : kTypeNames) {
-    const std::vector<std::string_view> names = Split(row, ',');
-    if (std::find(names.begin() + 1, names.end(), name) != names.end()) {
-      return ElementType::Parse(names.front());
-    }
-  }
-  return {};
-}
-
 void Declare(Parameter& parameter, std::string_view declared) {
   parameter.declared = declared;
   std::string_view type = WithoutQualifiers(declared);
@@ -93,6 +79,20 @@ void Declare(Parameter& parameter, std::string_view declared) {
 }
 
 }  // namespace
+
+std::optional<ElementType> TypeNamed(std::string_view name) {
+  if (name.ends_with('*')) return ElementType(Scalar::kPointer);
+  if (const std::size_t at = TopLevel(name).rfind("::complex<"); at != kNone) {
+    name.remove_prefix(at + 2);
+  }
+  for (const std::string_view row : kTypeNames) {
+    const std::vector<std::string_view> names = Split(row, ',');
+    if (std::find(names.begin() + 1, names.end(), name) != names.end()) {
+      return ElementType::Parse(names.front());
+    }
+  }
+  return {};
+}
 
 std::string StableName(std::string_view name) {
   std::string stable;

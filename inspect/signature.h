@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,11 +24,27 @@ struct Parameter {
   // Of the value, or of what the pointer points to. A vector such as float4 counts as its parts.
   std::optional<ElementType> type;
 
+  // Only from debug information: its name in the source, a struct's fields, and by their offsets,
+  // what the struct's pointers point to.
+  std::string name;
+  std::optional<ElementType> layout;
+  std::map<std::size_t, ElementType> member_types;
+
+  // What the pointer at that offset in it points to, or null.
+  [[nodiscard]] const ElementType* Pointee(std::size_t at) const {
+    if (is_pointer) return type ? &*type : nullptr;
+    const auto member = member_types.find(at);
+    return member == member_types.end() ? nullptr : &member->second;
+  }
+
   // Whether it can hold padding: bytes that differ between runs and mean nothing.
   [[nodiscard]] bool is_aggregate() const {
     return !is_pointer && !type && (size > 8 || !declared.empty());
   }
 };
+
+// For a C++ type that holds plain numbers, such as "float4" or "c10::Half".
+[[nodiscard]] std::optional<ElementType> TypeNamed(std::string_view name);
 
 // Without the parts that change with the build folder, the library version or the architecture.
 [[nodiscard]] std::string StableName(std::string_view name);

@@ -5,6 +5,7 @@
 
 #include "inspect/address_map.h"
 #include "inspect/arguments.h"
+#include "inspect/debug_types.h"
 
 namespace warptape {
 namespace {
@@ -70,6 +71,10 @@ class Loader {
                             .host_stack = buffer.getHostStack(),
                             .initialised = buffer.getInitialised(),
                             .baseline = {baseline.begin(), baseline.end()}});
+    Shape shape;
+    if (std::optional<ElementType> type = debug_types_.TypeOf(buffer, shape)) {
+      out_.buffers.back().type = &out_.declared_types.emplace_back(*std::move(type));
+    }
   }
 
   std::uint32_t AddRoutine(Routine routine) {
@@ -90,7 +95,8 @@ class Loader {
     const auto [kernel, new_kernel] = kernels_.try_emplace(launch.getKernel());
     if (new_kernel) {
       const schema::Kernel::Reader reader = out_.tape().definitions().kernel(launch.getKernel());
-      kernel->second = AddRoutine({.signature = Signature(reader), .kernel = reader});
+      kernel->second =
+          AddRoutine({.signature = debug_types_.SignatureOf(reader), .kernel = reader});
     }
     step.routine = kernel->second;
     LaunchShape shape{};
@@ -193,6 +199,7 @@ class Loader {
   }
 
   Timeline& out_;
+  DebugTypes debug_types_{out_.tape()};
   StepIndex newest_ = 0;
   std::unordered_map<std::uint32_t, BufferIndex> live_;
   std::unordered_map<std::uint32_t, std::uint32_t> kernels_;

@@ -105,7 +105,7 @@ struct Allocation {
   // For each chunk, its places in Timeline::changes. Empty until the first change.
   std::vector<std::vector<std::uint32_t>> history;
 
-  // What every kernel that declares a type for it agrees on.
+  // What everything that declares a type for it agrees on.
   const ElementType* type = nullptr;
   // One bit for each routine and parameter that was given it. Zero where none was.
   std::uint64_t role = 0;
@@ -171,6 +171,8 @@ class Timeline {
   // In the order of their freeing.
   std::vector<BufferIndex> frees;
   std::vector<HaltAt> halts;
+  // Those of globals, which their Allocations point to.
+  std::deque<ElementType> declared_types;
 
  private:
   const Tape* tape_;

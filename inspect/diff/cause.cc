@@ -15,6 +15,15 @@ std::string Place(const Pairing& pairing, std::size_t side, Location place) {
   return fmt::format("{} + {}", pairing.buffer(side, place.buffer).Label(), place.offset);
 }
 
+// Null for padding, and where the struct's layout is not known.
+const Field* FieldAt(const Parameter& parameter, std::size_t offset) {
+  if (!parameter.layout) return nullptr;
+  for (const Field& field : parameter.layout->fields) {
+    if (offset - field.offset < SizeOf(field.scalar)) return &field;
+  }
+  return nullptr;
+}
+
 class Inquiry {
  public:
   Inquiry(const Pairing& pairing, Steps steps, const std::vector<Link>& links)
@@ -34,17 +43,25 @@ class Inquiry {
     return {};
   }
 
-  // Looks at the plain arguments, or at the structs.
+  // Looks at the arguments whose every byte has a known meaning, or at the structs without one.
   [[nodiscard]] Finding OtherValue(bool aggregates) const {
     if (!SameLayout(routine(kA), routine(kB))) return {};
     const std::vector<Parameter>& parameters = routine(kA).signature.parameters;
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       const Parameter& parameter = parameters[i];
-      if (parameter.is_aggregate() != aggregates) continue;
+      if ((parameter.is_aggregate() && !parameter.layout) != aggregates) continue;
       const std::optional<std::size_t> at = FirstDifferingByte(parameter);
       if (!at) continue;
       if (routine(kA).is_transfer()) {
         return fmt::format("B has a {}", pairing_.run(kB).NameOf(steps_[kB]).what);
+      }
+      if (const Field* field = FieldAt(parameter, *at - parameter.offset)) {
+        const auto value = [&](std::size_t side) {
+          return FormatScalar(field->scalar,
+                              Arguments(side).subspan(parameter.offset + field->offset));
+        };
+        return fmt::format("{} of arg{} is {} in A and {} in B", field->name, i, value(kA),
+                           value(kB));
       }
       if (aggregates) return fmt::format("arg{} differs at byte {}", i, *at - parameter.offset);
       return fmt::format("arg{} is {} in A and {} in B", i,
@@ -134,8 +151,9 @@ class Inquiry {
         std::fill_n(excused.begin() + static_cast<std::ptrdiff_t>(at - parameter.offset), 8, true);
       }
     });
-    if (parameter.is_aggregate()) ExcusePadding(parameter, excused);
+    if (parameter.is_aggregate() && !parameter.layout) ExcusePadding(parameter, excused);
     for (std::size_t i = 0; i < parameter.size; ++i) {
+      if (parameter.layout && FieldAt(parameter, i) == nullptr) continue;
       if (!excused[i] && values[kA][i] != values[kB][i]) return parameter.offset + i;
     }
     return {};

@@ -162,6 +162,8 @@ Region LinkRegion(const Pairing& pairing, const Link& link) {
                          pairing.buffer(kB, b.buffer).size - b.offset);
   region.name = a.Name();
   region.label = fmt::format("argument {}", region.name.substr(3));
+  if (!a.parameter->name.empty()) region.label += fmt::format(" ({})", a.parameter->name);
+  if (b.type() != nullptr) region.type = b.type();
   if (a.type() != nullptr) region.type = a.type();
   return region;
 }

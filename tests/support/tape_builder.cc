@@ -35,6 +35,7 @@ BufferId TapeBuilder::Add(const std::string& name, std::uint64_t address, Bytes 
     buffer.setName(name.c_str());
     buffer.setKind(schema::Buffer::Kind::GLOBAL);
     buffer.setInitialised(true);
+    buffer.setModule(module);
   }
   buffer.setAddress(address);
   buffer.setSize(baseline.size());
@@ -60,6 +61,7 @@ std::uint32_t TapeBuilder::Kernel(const std::string& name,
   kernel.setId(static_cast<std::uint32_t>(parameters_.size()));
   kernel.setName(name.c_str());
   kernel.setMangledName(name.c_str());
+  kernel.setModule(module);
   kernel.setCode(AsData(BytesOf(FingerprintOf(BytesOf(code)))));
   auto parameters = kernel.initParameters(static_cast<unsigned>(parameter_sizes.size()));
   std::size_t offset = 0;

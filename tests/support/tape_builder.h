@@ -59,6 +59,8 @@ class TapeBuilder {
   void UseStream(std::uint32_t stream,
                  schema::Stream::Kind kind = schema::Stream::Kind::NON_BLOCKING);
   std::uint32_t grid = 32;
+  // Of the kernels and globals that follow.
+  std::uint32_t module = 0;
   // Changes each operation, or each stop, just before it is written.
   std::function<void(schema::Operation::Builder)> edit_operation;
   std::function<void(schema::Stop::Builder)> edit_stop;

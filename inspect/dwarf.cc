@@ -1,0 +1,143 @@
+#include "inspect/dwarf.h"
+
+#include <utility>
+
+namespace warptape {
+namespace {
+
+struct Cursor {
+  ByteView Take(std::uint64_t size) { return Slice(bytes, std::exchange(at, at + size), size); }
+
+  std::uint64_t Fixed(std::size_t size) {
+    std::uint64_t value = 0;
+    std::memcpy(&value, Take(size).data(), size);
+    return value;
+  }
+
+  std::uint64_t Leb128() {
+    std::uint64_t value = 0;
+    for (unsigned shift = 0;; shift += 7) {
+      const std::uint64_t byte = Fixed(1);
+      if (shift < 64) value |= (byte & 0x7f) << shift;
+      if (byte < 0x80) return value;
+    }
+  }
+
+  ByteView bytes;
+  std::uint64_t at = 0;
+};
+
+struct Abbreviation {
+  DwarfEntry::Tag tag{};
+  bool has_children = false;
+  // Each attribute with its form.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> attributes;
+};
+
+std::map<std::uint64_t, Abbreviation> ReadAbbreviations(Cursor cursor) {
+  std::map<std::uint64_t, Abbreviation> table;
+  while (const std::uint64_t code = cursor.Leb128()) {
+    Abbreviation& entry = table[code];
+    entry.tag = static_cast<DwarfEntry::Tag>(cursor.Leb128());
+    entry.has_children = cursor.Fixed(1) != 0;
+    while (const std::uint64_t attribute = cursor.Leb128()) {
+      entry.attributes.emplace_back(attribute, cursor.Leb128());
+    }
+    cursor.Leb128();
+  }
+  return table;
+}
+
+struct Value {
+  std::uint64_t number = 0;
+  ByteView bytes;
+};
+
+Value ReadValue(Cursor& cursor, std::uint64_t form, std::uint64_t unit) {
+  switch (form) {
+    case 0x01:  // addr
+    case 0x07:  // data8
+    case 0x10:  // ref_addr
+      return {cursor.Fixed(8)};
+    case 0x03:  // block2
+      return {.bytes = cursor.Take(cursor.Fixed(2))};
+    case 0x04:  // block4
+      return {.bytes = cursor.Take(cursor.Fixed(4))};
+    case 0x05:  // data2
+      return {cursor.Fixed(2)};
+    case 0x06:  // data4
+      return {cursor.Fixed(4)};
+    case 0x08: {  // string
+      const std::uint64_t start = cursor.at;
+      while (cursor.Fixed(1) != 0) {
+      }
+      return {.bytes = cursor.bytes.subspan(start, cursor.at - 1 - start)};
+    }
+    case 0x09:  // block
+      return {.bytes = cursor.Take(cursor.Leb128())};
+    case 0x0a:  // block1
+      return {.bytes = cursor.Take(cursor.Fixed(1))};
+    case 0x0b:  // data1
+    case 0x0c:  // flag
+      return {cursor.Fixed(1)};
+    case 0x0d:  // sdata
+    case 0x0f:  // udata
+      return {cursor.Leb128()};
+    case 0x13:  // ref4
+      return {unit + cursor.Fixed(4)};
+    default:
+      throw Error(ErrorKind::kNotOurs, "the debug information uses form {:#x}", form);
+  }
+}
+
+void SetAttribute(DwarfEntry& entry, std::uint64_t attribute, const Value& value) {
+  if (attribute == 0x03) entry.name = AsText(value.bytes);
+  if (attribute == 0x0b) entry.size = value.number;
+  if (attribute == 0x0d) entry.bit_field = true;
+  if (attribute == 0x2f) entry.count = value.number + 1;  // The upper bound.
+  if (attribute == 0x37) entry.count = value.number;
+  if (attribute == 0x3e) entry.encoding = value.number;
+  if (attribute == 0x49) entry.type = value.number;
+  if (attribute == 0x2007) entry.symbol = AsText(value.bytes);
+  // A member's place is a number, or an expression that adds one.
+  if (attribute == 0x38) {
+    entry.offset = value.bytes.empty() ? value.number : Cursor{value.bytes, 1}.Leb128();
+  }
+}
+
+}  // namespace
+
+std::map<std::uint64_t, DwarfEntry> ReadDwarf(ByteView info, ByteView abbreviations) {
+  std::map<std::uint64_t, DwarfEntry> entries;
+  for (Cursor cursor{info}; cursor.at < info.size();) {
+    const std::uint64_t unit = cursor.at;
+    const std::uint64_t end = unit + 4 + cursor.Fixed(4);
+    const std::uint64_t version = cursor.Fixed(2);
+    const std::uint64_t table_at = cursor.Fixed(4);
+    // In a linked cubin, only a relocation says where a later unit's table is.
+    if (version > 4 || cursor.Fixed(1) != 8 || (unit != 0 && table_at == 0)) break;
+    const auto table = ReadAbbreviations({abbreviations, table_at});
+    std::vector<DwarfEntry*> parents;
+    while (cursor.at < end) {
+      const std::uint64_t offset = cursor.at;
+      const std::uint64_t code = cursor.Leb128();
+      if (code == 0) {
+        if (!parents.empty()) parents.pop_back();
+        continue;
+      }
+      const auto abbreviation = table.find(code);
+      if (abbreviation == table.end()) {
+        throw Error(ErrorKind::kDamaged, "the debug information has an undefined kind of entry");
+      }
+      DwarfEntry& entry = entries[offset] = {.tag = abbreviation->second.tag};
+      for (const auto& [attribute, form] : abbreviation->second.attributes) {
+        SetAttribute(entry, attribute, ReadValue(cursor, form, unit));
+      }
+      if (!parents.empty()) parents.back()->children.push_back(offset);
+      if (abbreviation->second.has_children) parents.push_back(&entry);
+    }
+  }
+  return entries;
+}
+
+}  // namespace warptape

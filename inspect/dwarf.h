@@ -1,0 +1,54 @@
+// The entries of a cubin's DWARF, with the few attributes that describe types. libdwarf was
+// rejected because tapes must open on Windows, and nvcc writes only the plainest forms of
+// version 2.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/bytes.h"
+
+namespace warptape {
+
+struct DwarfEntry {
+  enum class Tag : std::uint32_t {
+    kArray = 0x01,
+    kClass = 0x02,
+    kEnumeration = 0x04,
+    kParameter = 0x05,
+    kMember = 0x0d,
+    kPointer = 0x0f,
+    kReference = 0x10,
+    kStruct = 0x13,
+    kTypedef = 0x16,
+    kInheritance = 0x1c,
+    kBase = 0x24,
+    kConst = 0x26,
+    kFunction = 0x2e,
+    kVariable = 0x34,
+    kVolatile = 0x35,
+    kRestrict = 0x37,
+  };
+
+  Tag tag{};
+  std::string name;
+  std::string symbol;
+  // Entries are named by their offsets in the section. Zero is none.
+  std::uint64_t type = 0;
+  std::vector<std::uint64_t> children;
+  std::uint64_t size = 0;
+  std::uint64_t encoding = 0;
+  // Of one axis of an array.
+  std::uint64_t count = 0;
+  // Of a member. Absent for a static one.
+  std::optional<std::uint64_t> offset;
+  bool bit_field = false;
+};
+
+// Throws kDamaged, or kNotOurs for a form that nvcc does not write.
+[[nodiscard]] std::map<std::uint64_t, DwarfEntry> ReadDwarf(ByteView info, ByteView abbreviations);
+
+}  // namespace warptape

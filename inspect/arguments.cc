@@ -79,6 +79,7 @@ std::string Describe(const Definitions& definitions, schema::Operation::Reader o
   }
   if (operation.isCopy()) {
     const schema::Copy::Reader copy = operation.getCopy();
+    if (copy.getWidth() == 0) return "writes that took no call, as to managed memory";
     return fmt::format("copy of {} from {} to {}",
                        Counted(copy.getWidth() * copy.getHeight() * copy.getDepth(), "byte"),
                        NameOf(copy.getFrom()), NameOf(copy.getTo()));

@@ -15,14 +15,16 @@ std::vector<std::string> BlindSpots(const Timeline& run) {
     if (gap.subject == schema::Gap::Subject::STATE) doubt(gap.reason);
   }
   // A copy to the host changes nothing, so it needs no stop.
-  StepIndex last = run.end();
-  while (last > 0 && run.routine(last - 1).action == Action::kDownload) --last;
+  StepIndex unswept = 0;
+  while (unswept < run.end() &&
+         (run.steps[unswept].stop != kNoIndex || run.routine(unswept).action == Action::kDownload))
+    ++unswept;
   if (run.steps.empty()) {
     doubt("no operation ran");
   } else if (tape.definitions().run.getLevel() == schema::Level::TRACE) {
     doubt("--level trace records no memory. Record with --level fingerprint or full.");
-  } else if (last > 0 && run.steps[last - 1].stop == kNoIndex) {
-    doubt(fmt::format("memory was not recorded after {}", run.NameOf(last - 1).Brief()));
+  } else if (unswept < run.end()) {
+    doubt(fmt::format("memory was not recorded after {}", run.NameOf(unswept).Brief()));
   }
   const auto blind = std::ranges::find_if(run.buffers, [](const Allocation& buffer) {
     return buffer.baseline.empty() && buffer.size != 0 && buffer.kernel_argument;

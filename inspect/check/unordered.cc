@@ -132,6 +132,8 @@ class UnorderedFinder {
         (source ? use.copied : use.covered) = {pointer.offset, pointer.offset + extent};
       }
     }
+    // Writes that took no call are on no stream.
+    if (run_.routine(step).is_transfer() && run_.transfer(step).width == 0) return {};
     // Changes count only where they are surely this step's, and known to the byte.
     if (run_.tape().definitions().run.getLevel() == schema::Level::FULL &&
         !run_.steps[step].overlapped && !run_.steps[step].spans) {

@@ -193,6 +193,8 @@ class Walker {
       read = std::max(read, std::optional(taint->kind));
     }
     const Action action = run(kA).routine(steps[kA]).action;
+    // What was not followed has left no taints.
+    if (report_.spread.cut_short) read = Taint::Kind::kDiverged;
     if (read == Taint::Kind::kDiverged && action != Action::kUpload && action != Action::kMemset) {
       findings_.AddInherited(steps[kA]);
       return Taint::Kind::kDiverged;

@@ -28,6 +28,7 @@ const std::filesystem::path& Folder() {
 struct Outcome {
   int status = 0;
   double megabytes = 0;
+  double cpu_seconds = 0;
 };
 
 // In the inputs' folder, with the built warptape first on the path.
@@ -41,8 +42,12 @@ Outcome Shell(const std::string& command) {
   int status = 0;
   rusage usage{};
   if (wait4(child, &status, 0, &usage) != child) throw SystemError("cannot run {}", command);
+  const auto seconds = [](timeval time) {
+    return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_usec) / 1e6);
+  };
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1,
-          static_cast<double>(usage.ru_maxrss) / 1000};
+          static_cast<double>(usage.ru_maxrss) * 1024 / 1e6,
+          seconds(usage.ru_utime) + seconds(usage.ru_stime)};
 }
 
 // Writes one kernel's 1 GiB of normal f32 as NAME.wtape and NAME.npy.
@@ -134,6 +139,7 @@ void Time(benchmark::State& state, const std::string& command, int status) {
     const Outcome outcome = Shell(command);
     if (outcome.status != status) return state.SkipWithError("it gave the wrong exit status");
     state.counters["peak_MB"] = outcome.megabytes;
+    state.counters["cpu_s"] = outcome.cpu_seconds;
   }
 }
 

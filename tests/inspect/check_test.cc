@@ -59,8 +59,8 @@ TEST_F(Check, NamesTheFirstInfinityAndNanButNotPoisonOrFreshMemory) {
     };
     const std::vector<Finding> found = Findings(play);
     ASSERT_EQ(found.size(), 2);
-    EXPECT_EQ(std::pair(found[0].kind, found[0].step.launch),
-              std::pair(Finding::Kind::kInfinity, 2UL));
+    EXPECT_EQ(std::tuple(found[0].kind, found[0].step.launch),
+              std::tuple(Finding::Kind::kInfinity, 2));
     EXPECT_EQ(std::tuple(found[1].kind, found[1].step.launch, found[1].buffer, found[1].index),
               std::tuple(Finding::Kind::kNan, 3, "arg0", 17'000));
     EXPECT_EQ(Findings(play, /*allow_infinity=*/true).size(), 1);

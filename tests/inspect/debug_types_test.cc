@@ -57,7 +57,7 @@ TEST_F(DebugInformation, LetsADiffSkipPaddingAndNameFields) {
   const Divergence first = First(Advance);
   EXPECT_EQ(first.explanation, "count of arg3 is 8 in A and 9 in B");
   const Difference& found = first.buffers.at(0).difference;
-  EXPECT_EQ(std::pair(found.count, found.first.index), std::pair(1UL, 2UL));
+  EXPECT_EQ(std::tuple(found.count, found.first.index), std::tuple(1, 2));
   EXPECT_EQ(found.type.Format(found.first.b),
             "{at.x=1, at.y=2, at.z=3, tag=4, mass=5.5, ids[0]=6, ids[1]=7}");
 }

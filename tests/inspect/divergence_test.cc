@@ -2,6 +2,7 @@
 #include <cmath>
 #include <fstream>
 
+#include "inspect/diff/arrays.h"
 #include "tests/inspect/program.h"
 
 namespace warptape::testing {
@@ -48,7 +49,7 @@ TEST_F(Culprit, ACounterThatIsOffByOneIsAnArgument) {
     const BufferId data = p.Fresh(400);
     for (int i = 0; i < 5; ++i) p.Fill(data, p.second ? i + 1 : i);
   });
-  EXPECT_EQ(std::pair(first.cause.value(), first.step().launch), std::pair(Cause::kArguments, 1UL));
+  EXPECT_EQ(std::tuple(first.cause.value(), first.step().launch), std::tuple(Cause::kArguments, 1));
 }
 
 TEST_F(Culprit, AForgottenSwapIsAnArgument) {
@@ -61,7 +62,7 @@ TEST_F(Culprit, AForgottenSwapIsAnArgument) {
       if (!p.second) std::swap(from, to);
     }
   });
-  EXPECT_EQ(std::pair(first.cause.value(), first.step().launch), std::pair(Cause::kArguments, 2UL));
+  EXPECT_EQ(std::tuple(first.cause.value(), first.step().launch), std::tuple(Cause::kArguments, 2));
 }
 
 TEST_F(Culprit, AFieldOfAStructIsAnArgumentButItsPaddingIsNot) {
@@ -108,8 +109,8 @@ TEST_F(Culprit, AToleratedDifferenceThatGrowsIsDrift) {
     p.Scale(in, in, p.second ? 2.0001 : 2, "nudge");
     p.Scale(out, in, 1000);
   });
-  EXPECT_EQ(std::pair(first.cause.value(), first.step().kernel),
-            std::pair(Cause::kDrift, std::string("scale")));
+  EXPECT_EQ(std::tuple(first.cause.value(), first.step().kernel),
+            std::tuple(Cause::kDrift, std::string("scale")));
 }
 
 TEST_F(Culprit, MissingIterationsAreASequence) {
@@ -118,7 +119,7 @@ TEST_F(Culprit, MissingIterationsAreASequence) {
     p.Fill(data, 1);
     for (int i = 0; i < (p.second ? 7 : 10); ++i) p.Scale(data, data, 2);
   });
-  EXPECT_EQ(std::pair(first.cause.value(), first.step().launch), std::pair(Cause::kSequence, 8UL));
+  EXPECT_EQ(std::tuple(first.cause.value(), first.step().launch), std::tuple(Cause::kSequence, 8));
   EXPECT_FALSE(first.steps[kB]);
 }
 
@@ -141,6 +142,30 @@ TEST_F(Culprit, AGlobalThatStartsDifferentlyIsCode) {
     p.Call("look_up(float*)", {p.Address(out)});
   });
   EXPECT_EQ(first.explanation, "table starts with other contents");
+}
+
+TEST_F(Culprit, AFaultInOneRunIsADivergence) {
+  const Divergence first = First([](Program& p) {
+    const BufferId data = p.Fresh(400);
+    p.Fill(data, 1);
+    if (p.second) p.edit_stop = [](auto stop) { stop.setKind(schema::Stop::Kind::FAULT); };
+    p.Call("poke(float*, long)", {p.Address(data), p.second ? 1000U : 10U});
+  });
+  EXPECT_EQ(first.explanation, "it faults in B only, at stop 1; arg1 is 10 in A and 1000 in B");
+}
+
+TEST_F(Culprit, TwoStopsOfOneTapeDifferInWhatRanBetweenThem) {
+  const Tape tape(Record(0, [](Program& p) {
+    const BufferId data = p.Fresh(400);
+    p.Fill(p.Fresh(400), 1);
+    p.Fill(data, 1);
+    p.Memory<float>(data)[7] = 0;
+    p.Call("poke(float*)", {p.Address(data)});
+  }));
+  const auto buffers = DiffStops(tape, {StopId{1}, StopId{2}}, rules).divergences.at(0).buffers;
+  ASSERT_EQ(buffers.size(), 1);
+  EXPECT_EQ(buffers[0].difference.pattern.Describe(), "at 7");
+  EXPECT_TRUE(IsSame(DiffStops(tape, {StopId{2}, StopId{2}}, rules)));
 }
 
 TEST_F(Culprit, RunsWithNothingInCommonDiffer) {
@@ -186,7 +211,7 @@ TEST_F(Culprit, APlansRulesApplyToWhatTheyName) {
   };
   const Report report = Diff(play("nudge"));
   EXPECT_TRUE(IsSame(report));
-  EXPECT_EQ(std::pair(report.tolerated, report.ignored), std::pair(1UL, 1UL));
+  EXPECT_EQ(std::tuple(report.tolerated, report.ignored), std::tuple(1, 1));
   EXPECT_TRUE(report.notes.at(0).ends_with("plan.toml:8: no kernel matches 'typo'"));
   EXPECT_EQ(First(play("shove")).step().kernel, "shove");
 }

@@ -159,7 +159,7 @@ TEST_F(Harmless, TensorsThatAnAllocatorPutElsewhereInItsSlab) {
   const Difference& found = first.buffers.at(0).difference;
   EXPECT_EQ(std::tuple(first.cause, first.step().launch, found.type.name, found.inferred),
             std::tuple(Cause::kCode, 2, "f32", true));
-  EXPECT_EQ(std::pair(found.count, found.first.index), std::pair(1UL, 20'000UL));
+  EXPECT_EQ(std::tuple(found.count, found.first.index), std::tuple(1, 20'000));
 }
 
 TEST_F(Unsettled, ByATapeWithoutOperationsOrMemory) {
@@ -190,6 +190,16 @@ TEST_F(Unsettled, ByATapeThatStopsEarly) {
   play(cut);
   cut.writer().Flush();
   const Report report = DiffRuns(Tape(Record(0, play)), Tape(folder / "cut.wtape"), rules);
+  EXPECT_EQ(report.verdict(), Verdict::kInconclusive);
+}
+
+TEST_F(Unsettled, ByAnOperationWithoutAStop) {
+  const Report report = Diff([](Program& p) {
+    Draft<schema::Event> unswept;
+    unswept->initOperation().setOpaque("cuGraphLaunch");
+    p.writer().Add(unswept->asReader());
+    p.Fill(p.Fresh(400), 1);
+  });
   EXPECT_EQ(report.verdict(), Verdict::kInconclusive);
 }
 

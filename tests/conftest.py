@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from support.product import Warptape
+pytest.register_assert_rewrite("support")
+
+from support.product import Warptape  # noqa: E402
 
 ROOT = Path(__file__).resolve().parent.parent
 

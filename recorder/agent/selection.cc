@@ -1,28 +1,9 @@
 #include "recorder/agent/selection.h"
 
-#include <algorithm>
-
 #include "formats/record.h"
+#include "recorder/agent/range_filter.h"
 
 namespace warptape::agent {
-
-bool MatchesRanges(std::string_view filter, std::span<const NvtxRange* const> ranges) {
-  const std::size_t at = filter.find('@');
-  const std::string_view domain = at == std::string_view::npos ? "" : filter.substr(0, at);
-  filter.remove_prefix(at + 1);
-  const bool pushed = filter.find('/') != std::string_view::npos;
-  while (!filter.empty()) {
-    const std::string_view name = filter.substr(0, filter.find(pushed ? '/' : ','));
-    filter.remove_prefix(std::min(filter.size(), name.size() + 1));
-    if (name.empty()) continue;
-    const auto found = std::ranges::find_if(ranges, [&](const NvtxRange* range) {
-      return range->pushed == pushed && range->domain == domain && range->name == name;
-    });
-    if (found == ranges.end()) return false;
-    if (pushed) ranges = {found + 1, ranges.end()};
-  }
-  return true;
-}
 
 Selection::Selection(protocol::Settings::Reader settings)
     : settings_(settings),

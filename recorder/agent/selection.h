@@ -2,17 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
-#include <string_view>
 
 #include "recorder/agent/nvtx_ranges.h"
 #include "recorder/protocol.capnp.h"
 
 namespace warptape::agent {
-
-// "[domain@]name" matches start/end ranges, and several are joined by commas. With a slash,
-// "[domain@]outer/inner/" matches pushed ranges that nest in that order.
-[[nodiscard]] bool MatchesRanges(std::string_view filter, std::span<const NvtxRange* const> ranges);
 
 class Selection {
  public:

@@ -191,7 +191,7 @@ void ProcessRecording::Debug(std::unique_ptr<debugger::LiveDebugger> debugger,
                schema::Gap::Subject::BREAKPOINT);
   }
   if (!debugger->fault().empty()) {
-    AddProblem(fmt::format("a kernel failed under the debugger: {}", debugger->fault()),
+    AddProblem(fmt::format("a kernel failed, which under cuda-gdb ends the program: {}", debugger->fault()),
                schema::Gap::Subject::STATE);
   }
   breakpoints_ = debugger->breakpoints();

@@ -63,7 +63,7 @@ void LiveDebugger::Attach(pid_t process) {
 }
 
 void LiveDebugger::Run(Recording& recording) {
-  while (fault_.empty() && (breakpoints_.empty() || !std::ranges::all_of(breakpoints_, IsDone))) {
+  while (breakpoints_.empty() || !std::ranges::all_of(breakpoints_, IsDone)) {
     gdb_.Run("-exec-continue");
     const MiValue stop = gdb_.WaitForStop(/*patient=*/true);
     if (stop["reason"].text.starts_with("exited")) return;
@@ -71,6 +71,9 @@ void LiveDebugger::Run(Recording& recording) {
     if (stop["signal-name"].text.starts_with("CUDA_EXCEPTION")) {
       fault_ = stop["signal-meaning"].text;
       TakeHalt(schema::Stop::Kind::FAULT, fault_, stop, recording);
+      // cuda-gdb does this itself at any attempt to go on, detaching included.
+      gdb_.Run("-interpreter-exec console kill");
+      return;
     }
   }
   // Under the debugger each launch costs some 60 µs more.

@@ -28,10 +28,11 @@ class SlotAllocator {
       count += next->second;
       next = Erase(next);
     }
-    if (next != by_first_.begin() && (--next)->first + next->second == first) {
-      first = next->first;
-      count += next->second;
-      Erase(next);
+    const auto before = next == by_first_.begin() ? by_first_.end() : std::prev(next);
+    if (before != by_first_.end() && before->first + before->second == first) {
+      first = before->first;
+      count += before->second;
+      Erase(before);
     }
     Insert(first, count);
   }

@@ -10,10 +10,13 @@
 
 constexpr unsigned kCount = 40'000;
 
+// A test breaks here. The call keeps the compiler from mixing the two stores.
+__device__ __noinline__ void store_second(volatile unsigned* data) { data[1] = 8; }
+
 __global__ void store_twice(volatile unsigned* data) {
   data[0] = 7;
   __threadfence();
-  data[1] = 8;  // A test breaks here, on line 16.
+  store_second(data);
 }
 
 CASE(halfway) {

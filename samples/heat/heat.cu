@@ -30,12 +30,12 @@ __global__ void relax(float* next, const float* plate, int size) {
   const int row = threadIdx.y + 1;
   const int cell = y * size + x;
   const float here = plate[cell];
-  const float beyond = kLeaks ? 0.0f : here;
+  const bool leaks = kLeaks && x + 1 == size;
   tile[row][column] = here;
-  if (column == 1) tile[row][0] = x > 0 ? plate[cell - 1] : here;
-  if (column == kTile) tile[row][kTile + 1] = x + 1 < size ? plate[cell + 1] : beyond;
-  if (row == 1) tile[0][column] = y > 0 ? plate[cell - size] : here;
-  if (row == kTile) tile[kTile + 1][column] = y + 1 < size ? plate[cell + size] : here;
+  if (column == 1) tile[row][0] = plate[x > 0 ? cell - 1 : cell];
+  if (column == kTile) tile[row][kTile + 1] = leaks ? 0.0f : plate[x + 1 < size ? cell + 1 : cell];
+  if (row == 1) tile[0][column] = plate[y > 0 ? cell - size : cell];
+  if (row == kTile) tile[kTile + 1][column] = plate[y + 1 < size ? cell + size : cell];
   __syncthreads();
   const float around =
       tile[row][column - 1] + tile[row][column + 1] + tile[row - 1][column] + tile[row + 1][column];

@@ -54,9 +54,7 @@ def test_a_breakpoint_stop_holds_the_thread_its_block_and_global_memory(warptape
 
         before = plate(warptape, "run.wtape", stop, "arg1").reshape(512, 512)
         assert (before == plate(warptape, "run.wtape", stop - 1, "arg0").reshape(512, 512)).all()
-        assert (
-            variables["here"] == "<optimized out>" or np.float32(variables["here"]) == before[y, x]
-        )
+        assert np.float32(variables["here"]) == before[y, x]
         tile = warptape.json(
             "show", "run.wtape", "--stop", stop, "shared", "--as", "f32", "--count", 324
         )
@@ -65,7 +63,7 @@ def test_a_breakpoint_stop_holds_the_thread_its_block_and_global_memory(warptape
 
 
 def test_global_memory_at_a_breakpoint_has_what_the_kernel_has_stored_so_far(warptape, cases):
-    record_case(warptape, cases, "halfway", "--break", "launches.cu:16")
+    record_case(warptape, cases, "halfway", "--break", "store_second")
     shown = [
         warptape.json("show", "run.wtape", "--stop", stop["stop"], "arg0", "--count", 2)["values"]
         for stop in stops(warptape, "run.wtape")[1:3]
@@ -85,8 +83,8 @@ def test_a_breakpoint_that_is_never_hit_says_why(warptape, heat):
     assert "no such.cu:3 was never hit: no kernel that ran has code there" in result.stderr
 
 
-def test_a_fault_under_the_debugger_gets_a_stop_and_reaches_the_program(warptape, cases):
-    result = record_case(warptape, cases, "illegal_address", "--live", status=None)
-    assert (result.returncode, result.stdout) == (3, "cudaErrorIllegalAddress\n"), result.stderr
+def test_a_fault_under_the_debugger_gets_a_stop_and_ends_the_program(warptape, cases):
+    result = record_case(warptape, cases, "illegal_address", "--live", status=137)
+    assert "Warp Illegal Address" in result.stderr
     (fault,) = stops(warptape, "run.wtape", "fault")
     assert fault["kernel"].startswith("stray(")

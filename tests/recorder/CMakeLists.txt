@@ -1,1 +1,30 @@
 add_subdirectory(target)
+if(NOT WARPTAPE_RECORDER)
+  return()
+endif()
+
+# Real output of nvcc, in each of its packings.
+foreach(packing none speed size)
+  add_custom_command(
+    OUTPUT ${packing}.fatbin
+    COMMAND ${CMAKE_CUDA_COMPILER} -ccbin ${CMAKE_CXX_COMPILER} -G -DPACKING_${packing}
+      -gencode arch=compute_80,code=sm_80 -gencode arch=compute_86,code=sm_86
+      -gencode arch=compute_86,code=compute_86 -Xfatbin -compress-all --compress-mode ${packing}
+      -fatbin ${CMAKE_CURRENT_SOURCE_DIR}/module.cu -o ${packing}.fatbin
+    DEPENDS module.cu)
+  list(APPEND fatbins ${packing}.fatbin)
+endforeach()
+
+warptape_folder_sources(sources stand_in_driver.cc stand_in_program.cc)
+warptape_test(recorder_test
+  SOURCES ${sources} ${fatbins}
+  LINK warptape_recorder)
+target_compile_definitions(recorder_test PRIVATE FATBIN_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+
+add_library(stand_in_driver SHARED stand_in_driver.cc)
+target_link_libraries(stand_in_driver PUBLIC cuda_headers)
+target_link_options(stand_in_driver PRIVATE LINKER:-Bsymbolic)
+set_target_properties(stand_in_driver PROPERTIES
+  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stand-in)
+add_executable(stand_in_program stand_in_program.cc)
+target_link_libraries(stand_in_program PRIVATE stand_in_driver warptape_options)

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "recorder/agent/selection.h"
+#include "recorder/agent/range_filter.h"
 #include "recorder/collector/kernel_filter.h"
 #include "recorder/collector/symbols.h"
 #include "recorder/collector/tape_files.h"
@@ -15,7 +15,8 @@ using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
 TEST(KernelFilter, MatchesTheFunctionsOwnName) {
-  const std::string name = "void ns::(anonymous namespace)::scale<float, (int)4>(float*, void (*)(int))";
+  const std::string name =
+      "void ns::(anonymous namespace)::scale<float, (int)4>(float*, void (*)(int))";
   EXPECT_TRUE(KernelFilter("scale").Matches(name));
   EXPECT_TRUE(KernelFilter("regex:^sc").Matches(name));
   EXPECT_TRUE(KernelFilter("triton_0").Matches("triton_0"));
@@ -62,7 +63,8 @@ TEST(TapeFiles, EachProcessGetsANameOfItsOwn) {
     TapeFiles files(folder / output, Overwrite::kYes);
     std::vector<std::string> created;
     for (int i = 0; i < 2; ++i) {
-      created.push_back(files.Create(70 + i, in_job ? std::optional(i) : std::nullopt, in_job).path.filename());
+      created.push_back(
+          files.Create(70 + i, in_job ? std::optional(i) : std::nullopt, in_job).path.filename());
     }
     return created;
   };

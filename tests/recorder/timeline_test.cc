@@ -44,7 +44,8 @@ class TimelineTest : public ::testing::Test {
   }
 
   // The sweep's number serves as the new fingerprint.
-  void End(std::uint64_t sweep, std::optional<std::uint32_t> changed = {}, std::uint64_t released = 0) {
+  void End(std::uint64_t sweep, std::optional<std::uint32_t> changed = {},
+           std::uint64_t released = 0) {
     SweepResult result{.number = sweep, .released = released};
     if (changed) result.changes = {{.buffer = BufferId{*changed}, .fingerprint = {.low = sweep}}};
     timeline_.Add(kContext, std::move(result));
@@ -58,13 +59,17 @@ class TimelineTest : public ::testing::Test {
     std::vector<std::string> lines;
     for (EventStream events(tape); events.Next();) {
       const schema::Event::Reader event = events.event();
-      if (event.isAllocate()) lines.emplace_back(event.getAllocate().hasBaseline() ? "new" : "new?");
+      if (event.isAllocate())
+        lines.emplace_back(event.getAllocate().hasBaseline() ? "new" : "new?");
       if (event.isFree()) lines.emplace_back("free");
-      if (event.isOperation()) lines.emplace_back(event.getOperation().getError() != 0 ? "refused" : "run");
+      if (event.isOperation())
+        lines.emplace_back(event.getOperation().getError() != 0 ? "refused" : "run");
       if (!event.isStop()) continue;
       std::string& line = lines.emplace_back(fmt::format("stop {}", Number(events.operation_id())));
-      for (const auto change : event.getStop().getChanges()) line += fmt::format(" ={}", change.getLow());
-      for (const std::uint64_t other : event.getStop().getOverlapped()) line += fmt::format(" ~{}", other);
+      for (const auto change : event.getStop().getChanges())
+        line += fmt::format(" ={}", change.getLow());
+      for (const std::uint64_t other : event.getStop().getOverlapped())
+        line += fmt::format(" ~{}", other);
     }
     return lines;
   }
@@ -91,7 +96,8 @@ TEST_F(TimelineTest, TheTapeDoesNotDependOnHowFarTheHostRunsAhead) {
   std::uint64_t reported = 1;
   for (std::uint64_t ended = 1; ended <= 300; ++ended) {
     // Every third sweep is a boundary, which nothing reports.
-    for (const std::uint64_t ahead = ended + (random() % 20); reported < std::min<std::uint64_t>(ahead, 300);) {
+    for (const std::uint64_t ahead = ended + (random() % 20);
+         reported < std::min<std::uint64_t>(ahead, 300);) {
       if (++reported % 3 != 0) Launch(reported);
     }
     End(ended, ended % 3 != 0 ? std::optional(0U) : std::nullopt);
@@ -219,7 +225,8 @@ TEST_F(TimingMatcherTest, PairsByStreamWhicheverSideComesFirst) {
   Ran("_Z1kv", 1, 100);
   Ran("_Z1kv", 1, 102);
   std::map<std::uint64_t, std::uint64_t> durations;
-  Finished().ForEachTiming([&](auto timing) { durations[timing.getOperation()] = timing.getDuration(); });
+  Finished().ForEachTiming(
+      [&](auto timing) { durations[timing.getOperation()] = timing.getDuration(); });
   EXPECT_THAT(durations, ElementsAre(std::pair(0, 100), std::pair(1, 101), std::pair(2, 102)));
   EXPECT_EQ(tape_->definitions().audit.value().getCuptiLaunches(), 3);
 }

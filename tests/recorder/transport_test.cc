@@ -33,7 +33,8 @@ class RingReaderTest : public ::testing::Test {
  protected:
   // Does what a block of the sweep kernel does.
   void Publish(RingEntry entry, ByteView bytes = {}) {
-    while (static_cast<std::uint32_t>((ticket_ >> 32) - (Acquire(ring_->consumed) >> 32)) >= kRingSlots) {
+    while (static_cast<std::uint32_t>((ticket_ >> 32) - (Acquire(ring_->consumed) >> 32)) >=
+           kRingSlots) {
       std::this_thread::yield();
     }
     std::ranges::copy(bytes, ring_->slots[(ticket_ >> 32) % kRingSlots]);
@@ -47,7 +48,10 @@ class RingReaderTest : public ::testing::Test {
 
   void Gather(std::uint64_t sweep, std::uint32_t chunk) {
     const Bytes bytes = testing::Noise(100, chunk);
-    Publish({.fingerprint = FingerprintOf(bytes), .sweep = sweep, .chunk = chunk, .kind = EntryKind::kBytes},
+    Publish({.fingerprint = FingerprintOf(bytes),
+             .sweep = sweep,
+             .chunk = chunk,
+             .kind = EntryKind::kBytes},
             bytes);
   }
 
@@ -77,7 +81,8 @@ TEST_F(RingReaderTest, ASweepLargerThanTheRingArrivesOnlyOnceItsChunksAreOnTheTa
   ASSERT_EQ(changes.size(), kChunks + 1);
   const Tape tape(folder_ / "tape");
   for (const ChunkChange& change : changes) {
-    const Bytes expected = change.chunk == kChunks ? Bytes(kChunkSize) : testing::Noise(100, change.chunk);
+    const Bytes expected =
+        change.chunk == kChunks ? Bytes(kChunkSize) : testing::Noise(100, change.chunk);
     Bytes stored(expected.size(), std::byte{1});
     ASSERT_FALSE(tape.ReadChunk(change.fingerprint, stored));
     ASSERT_TRUE(stored == expected);

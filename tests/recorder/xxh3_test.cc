@@ -27,8 +27,8 @@ Fingerprint Hash(Pointer input, unsigned length) {
     const Pointer bytes = input + (stripe == last ? length - kStripeSize : stripe * kStripeSize);
     const Pointer key = &secret.at(stripe == last ? kLastStripeKey : stripe % kStripesPerRow * 8);
     for (unsigned lane = 0; lane < kLanes; ++lane) {
-      sums[(stripe / kStripesPerRow * kLanes) + lane] +=
-          LaneTerm(Read(bytes + (8 * lane)), Read(bytes + (8 * (lane ^ 1))), Read(key + (8 * lane)));
+      sums[(stripe / kStripesPerRow * kLanes) + lane] += LaneTerm(
+          Read(bytes + (8 * lane)), Read(bytes + (8 * (lane ^ 1))), Read(key + (8 * lane)));
     }
   }
   std::array<U64, kLanes> lanes{};
@@ -46,7 +46,8 @@ TEST(Xxh3, OurStepsEqualLibxxhashAtEveryLengthClass) {
     for (const unsigned tried : {length, static_cast<unsigned>(kChunkSize) + 1 - length}) {
       if (tried > 1100 && length % 97 != 1) continue;
       const ByteView input = ByteView(noise).subspan(length % 16, tried);
-      ASSERT_EQ(Hash(reinterpret_cast<Pointer>(input.data()), tried), FingerprintOf(input)) << tried;
+      ASSERT_EQ(Hash(reinterpret_cast<Pointer>(input.data()), tried), FingerprintOf(input))
+          << tried;
     }
   }
 }

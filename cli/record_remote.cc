@@ -1,6 +1,7 @@
 #include "cli/record_remote.h"
 
 #include "cli/remote_display.h"
+#include "formats/path.h"
 #include "recorder/target/remote_run.h"
 #include "recorder/target/targets_file.h"
 
@@ -50,6 +51,8 @@ int RecordRemotely(const RemoteOptions& options, const RecordRequest& request) {
   target::Target found = target::FindTarget(options.target, target::DefaultTargetsFile());
   found.environment.insert(found.environment.end(), request.environment.begin(),
                            request.environment.end());
+  std::vector<std::filesystem::path> data;
+  for (const std::string& path : options.data) data.push_back(PathOf(path));
   RemoteDisplay display;
   const target::Outcome outcome =
       target::RunRemotely({.host = found.host,
@@ -64,8 +67,8 @@ int RecordRemotely(const RemoteOptions& options, const RecordRequest& request) {
                                    .cuda = Either(options.cuda, found.cuda)},
                            .output = request.output,
                            .overwrite = request.overwrite,
-                           .data = {options.data.begin(), options.data.end()},
-                           .sources = options.sources,
+                           .data = data,
+                           .sources = PathOf(options.sources),
                            .resume = options.resume,
                            .patience = std::chrono::seconds(options.reconnect_seconds),
                            .show_login = display.on_terminal()},

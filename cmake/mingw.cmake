@@ -6,7 +6,7 @@ set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
 set(CMAKE_CROSSCOMPILING_EMULATOR wine)
 
 set(CMAKE_CXX_FLAGS_INIT "-D_FILE_OFFSET_BITS=64 -DWIN32_LEAN_AND_MEAN")
-set(CMAKE_EXE_LINKER_FLAGS_INIT "-static -s")
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-static -s -Wl,--undefined=WarptapeDestroyBeforeFreeing")
 
 # The header-only libraries come from .env/, which also has the Linux versions of these.
 include_directories(BEFORE SYSTEM ${CMAKE_CURRENT_LIST_DIR}/../.tools/windows/include)

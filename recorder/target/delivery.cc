@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "formats/path.h"
 #include "formats/tape_index.h"
 #include "recorder/target/local_files.h"
 
@@ -40,7 +41,7 @@ Delivery::Delivery(const RemoteRequest& request, std::string run)
   CheckFree(tape_, overwrite_);
   std::set<fs::path> taken = {tape_};
   for (const std::string& result : request.job.results) {
-    const fs::path path = tape_.parent_path() / fs::path(result).filename();
+    const fs::path path = tape_.parent_path() / PathOf(result).filename();
     if (!taken.insert(path).second) {
       throw Error(ErrorKind::kUsage, "two files would arrive as {}", path.string());
     }
@@ -96,7 +97,7 @@ std::vector<std::string> Delivery::Publish(const std::vector<FileEntry>& files) 
       const bool cut = !results_.contains(file.name) && !ReadIndex(File::Open(Part(file.name)));
       if (cut || overwrite_ == Overwrite::kNo) {
         const std::string old = path.string();
-        path.replace_extension(run_ + path.extension().string());
+        path.replace_extension(PathOf(run_) += path.extension());
         troubles.push_back(fmt::format("kept {}; the new {} is {}", old,
                                        cut ? "tape is cut short, and" : "file", path.string()));
       }
@@ -113,14 +114,14 @@ fs::path Delivery::Destination(const std::string& name) const {
     const std::string file = name.substr(kTapesFolder.size());
     // A default name holds the time, so the command that resumes a run cannot know it.
     if (FollowsFrom(tape_, file) || (resumed_ && FollowsFrom("%p.wtape", file)))
-      return tape_.parent_path() / file;
+      return tape_.parent_path() / PathOf(file);
   }
   throw Error(ErrorKind::kUsage, "the target sent {:?}, which this command did not ask for", name);
 }
 
 fs::path Delivery::Part(const std::string& name) const {
   std::ignore = Destination(name);
-  return parts_ / name;
+  return parts_ / PathOf(name);
 }
 
 }  // namespace warptape::target

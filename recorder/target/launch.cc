@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "formats/path.h"
 #include "recorder/target/upload.h"
 
 namespace warptape::target {
@@ -35,7 +36,7 @@ Launch::Launch(const RemoteRequest& request) : open_{.run = request.resume}, job
   open_.run = NewRunId();
   job_.tape = request.output.filename().string();
   if (job_.uploaded) {
-    program_ = job_.program.front();
+    program_ = PathOf(job_.program.front());
     CheckProgram(program_);
     job_.program.front() = program_.filename().string();
   }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <sstream>
 
+#include "formats/path.h"
 #include "recorder/target/subprocess.h"
 
 namespace warptape::target {
@@ -31,7 +32,8 @@ void AddCheckout(const fs::path& name, const fs::path& folder, FileSet& files) {
                 "--exclude-standard"});
   if (!listing) throw Error(ErrorKind::kSystem, "'git ls-files' fails in {}", folder.string());
   std::istringstream entries(*listing);
-  for (std::string entry; std::getline(entries, entry, '\0');) {
+  for (std::string text; std::getline(entries, text, '\0');) {
+    const fs::path entry = PathOf(text);
     if (fs::is_regular_file(folder / entry)) {
       AddFile(name / entry, folder / entry, files);
     } else if (!fs::is_symlink(folder / entry) && fs::exists(folder / entry / ".git")) {

@@ -17,6 +17,8 @@
 #include <windows.h>
 #endif
 
+#include "formats/path.h"
+
 namespace warptape::target {
 namespace {
 
@@ -71,11 +73,11 @@ struct Subprocess::Child : bp::child {
 };
 
 Subprocess::Subprocess(const std::vector<std::string>& command, SpawnOptions options) {
-  const std::filesystem::path program = Locate(command.front());
+  const std::filesystem::path program = Locate(PathOf(command.front()));
   // As paths, the arguments are in the system's own encoding.
   std::vector<std::filesystem::path::string_type> arguments;
   for (const std::string& argument : std::span(command).subspan(1)) {
-    arguments.push_back(std::filesystem::path(argument).native());
+    arguments.push_back(PathOf(argument).native());
   }
   bp::pipe in;
   bp::pipe out;

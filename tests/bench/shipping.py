@@ -15,7 +15,7 @@ from support.sshd import Sshd
 
 WARPTAPE = Path(__file__).resolve().parents[2] / "build/bin/warptape"
 # Megabits a second, and the megabytes sent at that speed.
-LINKS = [(20, 16), (100, 64)]
+LINKS = [(20, 16), (100, 48)]
 REPEATS = 3
 
 

@@ -47,6 +47,7 @@ class Link:
 
     def _carry(self, source, sink, direction):
         cuts = self.cuts[direction]
+        due = 0
         with contextlib.suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := source.recv(65536):
@@ -54,6 +55,9 @@ class Link:
                 if cuts and self.bytes[direction] > cuts[0]:
                     del cuts[0]
                     self.cut()
-                time.sleep(len(data) / self.bytes_per_second)
+                # A late wake-up is made good, but an idle link saves up no more than that.
+                due = max(due, time.monotonic() - 0.1) + len(data) / self.bytes_per_second
+                if (early := due - time.monotonic()) > 0:
+                    time.sleep(early)
                 sink.sendall(data)
             sink.shutdown(socket.SHUT_WR)

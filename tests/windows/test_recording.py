@@ -34,8 +34,9 @@ def environment(sshd, build):
 def test_a_program_is_uploaded_and_its_streams_and_tape_survive_a_cut(
     windows, sshd, environment, tmp_path
 ):
-    (tmp_path / "größe").write_text('#!/bin/sh\nprintf "%s|" "$@"; cat; exit 7')
+    (tmp_path / "größe").write_text('#!/bin/sh\nprintf "%s|" "$@"; cat ñ -; mv ñ é; exit 7')
     (tmp_path / "温度.wtape").write_text("old")
+    (tmp_path / "ñ").write_text("sent")
     data = random.Random(1).randbytes(4 << 20)
     link = Link(sshd.port)
     link.cuts["down"] = [len(data) // 2]
@@ -43,12 +44,13 @@ def test_a_program_is_uploaded_and_its_streams_and_tape_survive_a_cut(
 
     result = windows(
         *("record", "--target", host, "--upload", "--force", "-o", "温度.wtape"),
-        *("--", "größe", "", 'a "b"', "温度"),
+        *("--data", "ñ", "--fetch", "é", "--", "größe", "", 'a "b"', "温度"),
         **{"status": 7, "env": environment, "input": data, "text": False},
     )
 
     link.close()
-    assert result.stdout == '|a "b"|温度|'.encode() + data
+    assert result.stdout == '|a "b"|温度|sent'.encode() + data
+    assert (tmp_path / "é").read_text() == "sent"
     assert windows.json("info", "温度.wtape")["complete"]
     assert sshd.logins() == 2
     assert sshd.runs() == []

@@ -6,6 +6,7 @@
 
 #include "formats/compression.h"
 #include "formats/fingerprint.h"
+#include "formats/for_each_cpu.h"
 
 namespace warptape {
 namespace {
@@ -25,12 +26,18 @@ Layout ChooseLayout(ByteView chunk, Content content) {
   constexpr std::size_t kSamples = 256;
   // Uniform bytes give kSamples² / 512 equal pairs on average, with a deviation near 11.
   constexpr std::size_t kMostPairsInNoise = 192;
-  const std::size_t step = (((chunk.size() / kMaxPlanes / kSamples) - 1) | 1) * kMaxPlanes;
-  std::array<std::array<std::uint8_t, 256>, kMaxPlanes> counts{};
+  // A few runs, since scattered samples would each wait for memory.
+  constexpr std::size_t kRuns = 4;
+  std::array<std::array<std::uint64_t, kSamples / kRuns>, kRuns> runs{};
+  for (std::size_t run = 0; run < kRuns; ++run) {
+    std::memcpy(&runs[run], &chunk[run * (chunk.size() / kRuns / kMaxPlanes) * kMaxPlanes],
+                sizeof runs[run]);
+  }
   std::array<std::size_t, kMaxPlanes> pairs{};
-  for (std::size_t sample = 0; sample < kSamples; ++sample) {
-    for (std::size_t i = 0; i < kMaxPlanes; ++i) {
-      pairs[i] += counts[i][std::to_integer<std::size_t>(chunk[(sample * step) + i])]++;
+  for (std::size_t i = 0; i < kMaxPlanes; ++i) {
+    std::array<std::uint16_t, 256> counts{};
+    for (const auto& run : runs) {
+      for (const std::uint64_t word : run) pairs[i] += counts[(word >> (8 * i)) & 0xff]++;
     }
   }
   Layout layout;
@@ -71,16 +78,40 @@ void Join(std::array<const std::byte*, kMaxPlanes> from, std::size_t length,
   }
 }
 
+WARPTAPE_FOR_EACH_CPU void SplitPlanes(std::size_t planes, ByteView chunk, std::byte* to) {
+  // The chunk comes straight from the GPU, and the hardware stops prefetching at each page's end.
+  constexpr std::size_t kStep = 1024;
+  constexpr std::size_t kAhead = 4096;
+  for (std::size_t at = 0; at < chunk.size(); at += kStep) {
+    for (std::size_t line = at + kAhead; line < std::min(at + kAhead + kStep, chunk.size());
+         line += 64) {
+      __builtin_prefetch(&chunk[line]);
+    }
+    const std::size_t size = std::min(kStep, chunk.size() - at);
+    WithConstant(planes, [&](auto n) { Split<n>(&chunk[at], size / n, to + (at / n)); });
+  }
+}
+
+WARPTAPE_FOR_EACH_CPU void JoinPlanes(std::size_t planes,
+                                      const std::array<const std::byte*, kMaxPlanes>& from,
+                                      std::span<std::byte> chunk) {
+  WithConstant(planes, [&](auto n) { Join<n>(from, chunk.size() / n, chunk.data()); });
+}
+
 std::span<std::byte> Scratch() {
   thread_local Bytes scratch(kChunkSize);
   return scratch;
 }
 
-void EncodePlane(ByteView plane, Effort effort, Bytes& out) {
-  ByteView stored = Compress(plane, effort);
-  if (stored.size() >= plane.size()) stored = plane;
+void AppendPlane(ByteView stored, Bytes& out) {
   Append(out, BytesOf(static_cast<std::uint32_t>(stored.size())));
   Append(out, stored);
+}
+
+void EncodePlane(ByteView plane, Effort effort, Bytes& out) {
+  // Stored as it is, a plane also decodes at no cost, which is worth more than the last per cent.
+  const std::size_t limit = plane.size() - (plane.size() / 64);
+  AppendPlane(CompressBelow(plane, effort, limit).value_or(plane), out);
 }
 
 // Takes one plane off the front of `encoded`. It is decompressed into `room` if it has to be.
@@ -102,10 +133,23 @@ void EncodeChunk(ByteView chunk, Content content, Bytes& out) {
 
   const std::size_t length = chunk.size() / layout.planes;
   const std::span<std::byte> split = Scratch();
-  WithConstant(layout.planes, [&](auto n) { Split<n>(chunk.data(), length, split.data()); });
-  for (std::size_t p = 0; p < layout.planes; ++p) {
-    EncodePlane(split.subspan(p * (kChunkSize / layout.planes), length), layout.effort[p], out);
+  SplitPlanes(layout.planes, chunk, split.data());
+  const auto plane = [&](std::size_t p) {
+    return split.subspan(p * (kChunkSize / layout.planes), length);
+  };
+  // The last plane holds the exponents. Unless they repeat, the noise beside them will not either.
+  thread_local Bytes last;
+  last.clear();
+  EncodePlane(plane(layout.planes - 1), layout.effort[layout.planes - 1], last);
+  const bool regular = last.size() < length / 4;
+  for (std::size_t p = 0; p + 1 < layout.planes; ++p) {
+    if (layout.effort[p] == Effort::kRepeatsOnly && !regular) {
+      AppendPlane(plane(p), out);
+    } else {
+      EncodePlane(plane(p), layout.effort[p], out);
+    }
   }
+  Append(out, last);
   Append(out, chunk.subspan(length * layout.planes));
 }
 
@@ -128,7 +172,7 @@ std::span<std::byte> DecodeChunk(ByteView encoded, std::span<std::byte> out) {
   for (std::size_t p = 0; p < planes; ++p) {
     split[p] = DecodePlane(encoded, Scratch().subspan(p * length, length)).data();
   }
-  WithConstant(planes, [&](auto n) { Join<n>(split, length, out.data()); });
+  JoinPlanes(planes, split, out);
   std::ranges::copy(Slice(encoded, 0, size % planes), out.last(size % planes).begin());
   return out;
 }

@@ -2,6 +2,7 @@
 
 #define ZSTD_STATIC_LINKING_ONLY  // For ZSTD_c_literalCompressionMode.
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <array>
 #include <memory>
@@ -34,13 +35,18 @@ Compressor MakeCompressor(Effort effort) {
 }  // namespace
 
 ByteView Compress(ByteView bytes, Effort effort) {
+  return CompressBelow(bytes, effort, ZSTD_compressBound(bytes.size()) + 1).value();
+}
+
+std::optional<ByteView> CompressBelow(ByteView bytes, Effort effort, std::size_t limit) {
   thread_local const std::array kCompressors{MakeCompressor(Effort::kRepeatsOnly),
                                              MakeCompressor(Effort::kRepeatsAndEntropy),
                                              MakeCompressor(Effort::kThorough)};
   thread_local Bytes out;
-  out.resize(std::max(out.size(), ZSTD_compressBound(bytes.size())));
-  const std::size_t size = ZSTD_compress2(kCompressors[Number(effort)].get(), out.data(),
-                                          out.size(), bytes.data(), bytes.size());
+  out.resize(std::max(out.size(), limit));
+  const std::size_t size = ZSTD_compress2(kCompressors[Number(effort)].get(), out.data(), limit - 1,
+                                          bytes.data(), bytes.size());
+  if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall) return {};
   if (ZSTD_isError(size) != 0) {
     throw Error(ErrorKind::kSystem, "cannot compress: {}", ZSTD_getErrorName(size));
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "formats/bytes.h"
@@ -16,6 +17,9 @@ enum class Effort : std::uint8_t {
 
 // The result lasts until this thread's next call.
 [[nodiscard]] ByteView Compress(ByteView bytes, Effort effort);
+// The same, but gives up as soon as the result cannot be shorter than `limit`.
+[[nodiscard]] std::optional<ByteView> CompressBelow(ByteView bytes, Effort effort,
+                                                    std::size_t limit);
 
 // Both throw kDamaged. The frame must fill `out` exactly.
 [[nodiscard]] std::uint64_t DecompressedSize(ByteView frame);

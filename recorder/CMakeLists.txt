@@ -46,3 +46,4 @@ warptape_self_contained(warptape-agent)
 set_source_files_properties(agent/hook_table.cc PROPERTIES
   COMPILE_OPTIONS "-O2;-foptimize-sibling-calls;-fno-sanitize=all")
 add_dependencies(warptape_recorder warptape-agent)
+set_source_files_properties(agent/link.cc PROPERTIES COMPILE_OPTIONS $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprfchw>)

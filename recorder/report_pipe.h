@@ -33,7 +33,13 @@ class ReportPipe {
     }
     return bytes;
   }
-  void Commit() { Release(written_, staged_); }
+  void Commit() {
+    Release(written_, staged_);
+    // The reader's core had these lines last. Fetching them takes as long as the next launch.
+    for (std::size_t ahead = 0; ahead <= 384; ahead += 64) {
+      __builtin_prefetch(&bytes_[(staged_ + 64 + ahead) % kCapacity], /*for writing*/ 1);
+    }
+  }
 
   // Appends all that is waiting to `out`.
   void Read(Bytes& out) {

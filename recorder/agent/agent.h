@@ -48,6 +48,9 @@ class Agent {
   std::mutex mutex;
   ModuleImages images;
   NvtxRanges ranges;
+  // Under CUPTI each question to the driver adds to a launch, so none is asked before it can
+  // matter.
+  bool has_captured = false;
 
  private:
   bool Enter();

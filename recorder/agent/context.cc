@@ -55,6 +55,7 @@ void DescribeDevice(CUdevice device, schema::Context::Builder out) {
 }  // namespace
 
 bool IsCapturing(CUstream stream) {
+  if (!Agent::Get().has_captured) return false;
   CUstreamCaptureStatus status{};
   return CU(cuStreamIsCapturing)(stream, &status) != CUDA_SUCCESS ||
          status != CU_STREAM_CAPTURE_STATUS_NONE;

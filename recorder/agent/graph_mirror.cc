@@ -4,6 +4,7 @@
 #include <array>
 #include <queue>
 
+#include "recorder/agent/agent.h"
 #include "recorder/agent/session.h"
 
 namespace warptape::agent {
@@ -146,6 +147,9 @@ bool GraphReading::ReadWork(CUgraphNode node, CUgraphNodeType type, GraphStep& s
         CU_CHECK(cuGraphKernelNodeSetParams, node, &idle);
         return false;
       }
+      // The driver made this function itself, so only the kernel's handle leads to its library.
+      ModuleImages& images = Agent::Get().images;
+      if (images.Find(parameters.kern)) images.Derive(parameters.func, parameters.kern);
       auto& kernel = step.work.emplace<GraphStep::Kernel>();
       for (const auto id :
            {CU_LAUNCH_ATTRIBUTE_COOPERATIVE, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION}) {

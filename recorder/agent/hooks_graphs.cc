@@ -5,9 +5,12 @@ namespace warptape::agent {
 namespace {
 
 // Programs built with CUDA 11 call these forms, whose types cuda.h has dropped.
+using OldBeginCapture = CUresult (*)(CUstream);
 using OldInstantiate = CUresult (*)(CUgraphExec*, CUgraph, CUgraphNode*, char*, std::size_t);
 using OldUpdate = CUresult (*)(CUgraphExec, CUgraph, CUgraphNode*, CUgraphExecUpdateResult*);
 using OldSetKernel = CUresult (*)(CUgraphExec, CUgraphNode, const CUDA_KERNEL_NODE_PARAMS_v1*);
+
+constexpr auto kBeginCapture = [](Call& /*call*/, auto...) { Agent::Get().has_captured = true; };
 
 GraphMirror* FindMirror(CUgraphExec executable) {
   Session* session = Agent::Get().session();
@@ -133,6 +136,9 @@ void Destroy(Call& /*call*/, CUgraphExec executable) {
 
 }  // namespace
 
+WARPTAPE_TWIN_HOOKS(cuStreamBeginCapture_v2, _ptsz, 2, kBeginCapture)
+WARPTAPE_OLD_TWIN_HOOKS(cuStreamBeginCapture, OldBeginCapture, 1, kBeginCapture)
+WARPTAPE_TWIN_HOOKS(cuStreamBeginCaptureToGraph, _ptsz, 6, kBeginCapture)
 WARPTAPE_HOOK(cuGraphInstantiateWithFlags, 3, Instantiate)
 WARPTAPE_TWIN_HOOKS(cuGraphInstantiateWithParams, _ptsz, 3, InstantiateWithParameters)
 WARPTAPE_OLD_HOOK(cuGraphInstantiate, OldInstantiate, 5, kOldInstantiate)

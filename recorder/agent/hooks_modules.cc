@@ -13,7 +13,8 @@ void LoadLibrary(Call& call, CUlibrary* library, const void* image, CUjit_option
                  void** values, unsigned count) {
   if (!call.Succeeds()) return;
   bool preserved = false;
-  for (unsigned i = 0; i < count; ++i) {
+  // cuBLAS passes options without values.
+  for (unsigned i = 0; values != nullptr && i < count; ++i) {
     preserved |= options[i] == CU_LIBRARY_BINARY_IS_PRESERVED && values[i] != nullptr;
   }
   Agent::Get().images.Load(*library, image, preserved);

@@ -1,6 +1,7 @@
 #include "recorder/agent/session.h"
 
 #include "recorder/agent/activity.h"
+#include "recorder/agent/agent.h"
 #include "recorder/agent/turn.h"
 
 namespace warptape::agent {
@@ -28,8 +29,8 @@ Context* Session::CurrentContext() {
 }
 
 Stream* Session::FindStream(CUstream handle) {
-  unsigned long long key = 0;
-  if (IsCapturing(handle) || CU(cuStreamGetId)(handle, &key) != CUDA_SUCCESS) return nullptr;
+  if (IsCapturing(handle)) return nullptr;
+  const StreamKey key = KeyOf(handle);
   if (const auto known = streams_.find(key); known != streams_.end()) return &known->second;
 
   CUcontext owner = nullptr;
@@ -47,16 +48,14 @@ Stream* Session::FindStream(CUstream handle) {
 }
 
 void Session::ForgetStream(CUstream handle) {
-  unsigned long long key = 0;
-  if (IsCapturing(handle) || CU(cuStreamGetId)(handle, &key) != CUDA_SUCCESS) return;
-  const auto known = streams_.find(key);
+  const auto known = streams_.find(KeyOf(handle));
   if (known == streams_.end()) return;
   // The next sweep has to wait for this stream, which it cannot do once the stream is gone.
-  if (known->second.context->unswept_streams.contains(known->second.id)) {
+  if (known->second.context->unswept_streams.erase(known->second.id) != 0 && !IsCapturing(handle)) {
     Turn turn(known->second);
     turn.Launch(known->second.context->sweeper().Plan(SweepMode::kChanges));
   }
-  streams_.erase(key);
+  streams_.erase(KeyOf(handle));
 }
 
 void Session::EndContext(Context& context) {
@@ -79,6 +78,13 @@ void Session::Abandon(const char* reason) {
   Report report;
   report->setFailure(reason);
   link.Send(report);
+}
+
+Session::StreamKey Session::KeyOf(CUstream handle) {
+  const bool per_thread = handle == CU_STREAM_PER_THREAD;
+  CUcontext context = nullptr;
+  if (per_thread || handle == CU_STREAM_LEGACY) CU(cuCtxGetCurrent)(&context);
+  return {handle, context, per_thread ? ThreadNumber() : 0};
 }
 
 Context& Session::FindContext(CUcontext handle) {

@@ -69,12 +69,15 @@ struct Session {
   std::uint32_t graph_count = 0;
 
  private:
+  // The handle of a default stream means another stream in each context, and perhaps each thread.
+  using StreamKey = std::tuple<CUstream, CUcontext, std::uint32_t>;
+  static StreamKey KeyOf(CUstream handle);
+
   Context& FindContext(CUcontext handle);
 
   // Those that ended stay, since another thread may still point to one.
   std::list<Context> all_contexts_;
-  // By the driver's id, which tells apart the default streams of contexts and of threads.
-  std::unordered_map<unsigned long long, Stream> streams_;
+  std::map<StreamKey, Stream> streams_;
   std::uint32_t stream_count_ = 0;
 };
 

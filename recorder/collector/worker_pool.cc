@@ -4,8 +4,19 @@
 
 namespace warptape::collector {
 
+namespace {
+
+// The program's thread spins while it waits, and the ring's reader is seldom idle. A worker that
+// had to share a core with either would hold up the whole ring for a time slice.
+unsigned Count() {
+  const unsigned cores = std::max(std::thread::hardware_concurrency(), 1U);
+  return cores - std::min(cores / 4, 3U);
+}
+
+}  // namespace
+
 WorkerPool::WorkerPool() {
-  for (unsigned i = 0; i < std::max(std::thread::hardware_concurrency(), 1U); ++i) {
+  for (unsigned i = 0; i < Count(); ++i) {
     threads_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
   }
 }

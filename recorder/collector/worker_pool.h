@@ -1,4 +1,4 @@
-// One thread for each core, shared by the tapes of a recording.
+// The threads that compress, shared by the tapes of a recording.
 #pragma once
 
 #include <condition_variable>

@@ -63,6 +63,9 @@ void PrintJson(const Tape& tape) {
        {"folder", text(facts.run.getFolder())},
        {"environment", Json::ArrayOf(facts.run.getEnvironment(), text)},
        {"host", AsText(facts.run.getHost())},
+       {"rank", facts.run.getRank() >= 0 ? Json(facts.run.getRank()) : Json()},
+       {"selection",
+        Json::ArrayOf(facts.run.getSelection(), [](auto option) { return AsText(option); })},
        {"live", facts.run.getLive()},
        {"imported", facts.run.getImported()},
        {"contexts", Json::ArrayOf(facts.contexts, context)},
@@ -89,6 +92,8 @@ void PrintRun(const Definitions& facts) {
     Item("when", "{:%F %T} UTC",
          fmt::gmtime(static_cast<std::time_t>(run.getStartedAt() / 1'000'000'000)));
   }
+  if (run.getRank() >= 0) Item("rank", "{}", run.getRank());
+  for (const auto option : run.getSelection()) Item("only", "{}", AsText(option));
   for (const auto variable : run.getEnvironment()) Item("env", "{}", AsText(AsBytes(variable)));
   for (const auto& [id, context] : facts.contexts) {
     Item("gpu", "{}, driver for CUDA {}", GpuOf(context), DriverOf(context));

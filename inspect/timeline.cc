@@ -25,7 +25,7 @@ Signature TransferSignature(std::string_view name) {
 bool OnHost(schema::Place::Reader place) { return place.getKind() == schema::Place::Kind::HOST; }
 
 Transfer::End EndAt(schema::Place::Reader place) {
-  if (OnHost(place)) return {};
+  if (place.getKind() != schema::Place::Kind::DEVICE) return {};
   return {place.getAddress(), place.getRowPitch(), place.getSlicePitch()};
 }
 
@@ -38,6 +38,10 @@ class Loader {
     if (event.isOperation()) return AddStep(event.getOperation(), events.operation_id());
     if (event.isStop()) return AddStop(events);
     if (event.isAllocate()) return Allocate(event.getAllocate());
+    if (event.isView()) {
+      const std::string value(AsText(AsBytes(event.getView().getValue())));
+      out_.views[value][out_.end()] = events.held().Part(event.getView());
+    }
     if (!event.isFree()) return;
     out_.frees.push_back(IndexOf(event.getFree()));
     out_.buffers[out_.frees.back()].freed = out_.end();

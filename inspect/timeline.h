@@ -40,7 +40,7 @@ struct Routine {
 
 struct Transfer {
   struct End {
-    // Zero on the host.
+    // Zero on the host and in an array.
     std::uint64_t address = 0;
     std::uint64_t row_pitch = 0;
     std::uint64_t slice_pitch = 0;
@@ -171,6 +171,8 @@ class Timeline {
   // In the order of their freeing.
   std::vector<BufferIndex> frees;
   std::vector<HaltAt> halts;
+  // By their opaque bytes, then by the moment from which they hold.
+  std::map<std::string, std::map<StepIndex, Held<schema::View>>, std::less<>> views;
   // Those of globals, which their Allocations point to.
   std::deque<ElementType> declared_types;
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "inspect/arguments.h"
+#include "inspect/diff/views.h"
 
 namespace warptape {
 namespace {
@@ -49,6 +50,11 @@ class Inquiry {
     const std::vector<Parameter>& parameters = routine(kA).signature.parameters;
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       const Parameter& parameter = parameters[i];
+      for (const ViewPair& view : ViewsIn(pairing_, steps_, parameter)) {
+        if (view.difference)
+          return fmt::format("the texture or tensor map in arg{} differs in {}", i,
+                             *view.difference);
+      }
       if ((parameter.is_aggregate() && !parameter.layout) != aggregates) continue;
       const std::optional<std::size_t> at = FirstDifferingByte(parameter);
       if (!at) continue;
@@ -151,6 +157,9 @@ class Inquiry {
         std::fill_n(excused.begin() + static_cast<std::ptrdiff_t>(at - parameter.offset), 8, true);
       }
     });
+    for (const ViewPair& view : ViewsIn(pairing_, steps_, parameter)) {
+      std::fill_n(excused.begin() + static_cast<std::ptrdiff_t>(view.offset), view.size, true);
+    }
     if (parameter.is_aggregate() && !parameter.layout) ExcusePadding(parameter, excused);
     for (std::size_t i = 0; i < parameter.size; ++i) {
       if (parameter.layout && FieldAt(parameter, i) == nullptr) continue;

@@ -97,6 +97,15 @@ TEST_F(Check, TwoStreamsNeedAnOrdering) {
   }
 }
 
+TEST_F(Check, ABlockingCopyOrdersEveryStreamAfterIt) {
+  EXPECT_TRUE(Findings([](Program& p) {
+                const BufferId data = p.Fresh(400);
+                p.CopyFromHost(data, 0, Normal<float>(100, 1));
+                p.UseStream(2);
+                p.Scale(data, data, 2);
+              }).empty());
+}
+
 TEST_F(Check, StreamsThatShareOutABufferAreSilentUntilTheyOverlap) {
   const auto play = [](std::size_t stride) {
     return [stride](Program& p) {

@@ -78,6 +78,27 @@ TEST_F(Culprit, AFieldOfAStructIsAnArgumentButItsPaddingIsNot) {
   EXPECT_EQ(first.buffers.at(0).name, "arg0+8");
 }
 
+TEST_F(Culprit, ATensorMapCountsByWhatItDescribes) {
+  const auto play = [](std::int64_t box) {
+    return [box](Program& p) {
+      const BufferId out = p.Fresh(400);
+      std::vector<std::uint64_t> map(16, p.second ? 77 : 99);
+      map[0] = p.Address(out);
+      Draft<schema::Event> event;
+      schema::View::Builder view = event->initView();
+      view.setValue(AsData(std::as_bytes(std::span(map))));
+      view.initMemory().setAddress(p.Address(out));
+      view.initSettings(1)[0].setName("boxDim");
+      view.getSettings()[0].setValues({p.second ? box : 8});
+      p.writer().Add(event->asReader());
+      p.Write<float>(out, 100, [&](auto) { return p.second ? 1 : 2; });
+      p.Launch(p.Kernel("store(CUtensorMap_st)", {128}), map);
+    };
+  };
+  EXPECT_EQ(First(play(8)).cause, Cause::kNondeterminism);
+  EXPECT_EQ(First(play(16)).explanation, "the texture or tensor map in arg0 differs in boxDim");
+}
+
 TEST_F(Culprit, ASmallerGridIsALaunchShape) {
   const auto play = [](Program& p) {
     const BufferId out = p.Fresh(4096);

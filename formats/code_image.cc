@@ -79,9 +79,9 @@ std::vector<ModuleGlobal> CodeImage::Globals() const {
   return globals;
 }
 
-bool CodeImage::UsesDeviceHeap() const {
-  if (elf_) return section_of_function_.contains("malloc");
-  return AsText(bytes_).find(") malloc\n") != std::string::npos;
+bool CodeImage::Uses(std::string_view function) const {
+  if (elf_) return section_of_function_.contains(function);
+  return AsText(bytes_).find(fmt::format(") {}\n", function)) != std::string::npos;
 }
 
 }  // namespace warptape

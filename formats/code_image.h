@@ -31,7 +31,8 @@ class CodeImage {
   [[nodiscard]] std::optional<Fingerprint> CodeOf(std::string_view kernel) const;
   // The program's variables, without what the compiler keeps for itself.
   [[nodiscard]] std::vector<ModuleGlobal> Globals() const;
-  [[nodiscard]] bool UsesDeviceHeap() const;
+  // Whether it holds or refers to that function of the CUDA runtime, such as "malloc".
+  [[nodiscard]] bool Uses(std::string_view function) const;
 
  private:
   Bytes bytes_;

@@ -11,3 +11,6 @@ file(GLOB case_sources CONFIGURE_DEPENDS cases/*.cu)
 warptape_cuda_program(run-case ${case_sources})
 target_link_libraries(run-case PRIVATE CUDA::cuda_driver Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(run-case PRIVATE -lineinfo)
+
+warptape_cuda_program(nested nested-launch/nested.cu)
+set_target_properties(nested PROPERTIES CUDA_SEPARABLE_COMPILATION ON)

@@ -63,10 +63,18 @@ void CodeLibrary::Define(const Module& module, const PackedImage& packed, Image&
   out.setOrigin(module.origin.c_str());
   if (level_ == schema::Level::FULL) writer_.StoreBlob(image.code->bytes(), out.initImage());
   writer_.Define(*definition);
-  if (level_ != schema::Level::TRACE && image.code->UsesDeviceHeap()) {
-    writer_.AddGap(schema::Gap::Subject::STATE,
-                   fmt::format("code from {} calls malloc on the GPU; the device heap is missing",
-                               module.origin.empty() ? "the program" : module.origin));
+  const std::string origin = module.origin.empty() ? "the program" : module.origin;
+  if (level_ != schema::Level::TRACE && image.code->Uses("malloc")) {
+    writer_.AddGap(
+        schema::Gap::Subject::STATE,
+        fmt::format("code from {} calls malloc on the GPU; the device heap is missing", origin));
+  }
+  // Neither the driver nor CUPTI tells the host of these.
+  if (image.code->Uses("__cudaCDP2LaunchDeviceV2") || image.code->Uses("cudaLaunchDeviceV2")) {
+    writer_.AddGap(schema::Gap::Subject::TIMING,
+                   fmt::format("code from {} launches kernels on the GPU. They are not listed or "
+                               "timed; what they change is in their parent's stop",
+                               origin));
   }
 }
 

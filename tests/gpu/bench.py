@@ -142,8 +142,25 @@ def s11():
     report("S11", "a launch that changes nothing", added / 15000, "bytes")
 
 
+def memory():
+    # A process of its own, whose children are only this recording.
+    peak = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
+    peak += "print('peak', r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    measure = [sys.executable, "-c", peak]
+    plain = run(*measure, WORKLOADS, "tiny", 1, 15)
+    recorded = run(*measure, *recorder(), WORKLOADS, "tiny", 1, 1_000_005)
+    report(
+        "",
+        "a million launches at full: added on the GPU",
+        (recorded["used"][0] - plain["used"][0]) / MIB,
+        "MiB",
+    )
+    report("", "  the larger of program and collector", recorded["peak"][0] / 1024, "MiB")
+    report("", "  the program, plain", plain["peak"][0] / 1024, "MiB")
+
+
 def main():
-    rows = {row.__name__: row for row in (s1, disk, s2, s3, s4, s11)}
+    rows = {row.__name__: row for row in (s1, disk, s2, s3, s4, s11, memory)}
     folder = tempfile.mkdtemp(dir=".")
     os.chdir(folder)
     try:

@@ -117,6 +117,16 @@ def test_a_conditional_node_gets_one_stop_and_a_gap(warptape, cases):
     assert any("CUPTI saw and the recorder did not" in reason for reason in reasons)
 
 
+def test_a_child_kernels_changes_are_in_its_parents_stop_with_a_gap(warptape, build):
+    warptape("record", "-o", "run.wtape", "--", build / "samples" / "nested")
+    assert words(warptape, "run.wtape", stops(warptape, "run.wtape", "launch")[0]["stop"], 2) == [
+        1,
+        2,
+    ]
+    (gap,) = warptape.json("info", "run.wtape")["gaps"]
+    assert "launches kernels on the GPU" in gap["reason"]
+
+
 def test_kernels_that_wait_for_each_other_finish_and_are_marked(warptape, cases):
     record_case(warptape, cases, "kernels_that_wait")
     assert_holds_what_was_read_back(warptape)

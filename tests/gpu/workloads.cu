@@ -99,5 +99,9 @@ int main(int argc, char** argv) {
         touch<<<1, 1>>>(data, 0, mode == "tiny" ? 1 : 0);
     });
     std::printf("launch %.9f\n", batch / (launches / kBatches));
+    std::size_t free = 0;
+    std::size_t total = 0;
+    CHECK(cudaMemGetInfo(&free, &total));
+    std::printf("used %zu\n", total - free);
   }
 }

@@ -49,7 +49,8 @@ TEST(CodeImage, EveryPackingOfCubinAndPtxListsTheProgramsGlobals) {
       const CodeImage image = Best(packing, gpu);
       EXPECT_THAT(image.Globals(), UnorderedElementsAre(ModuleGlobal{"counter", false},
                                                         ModuleGlobal{"table", true}));
-      EXPECT_TRUE(image.UsesDeviceHeap());
+      EXPECT_TRUE(image.Uses("malloc"));
+      EXPECT_FALSE(image.Uses("free"));
       EXPECT_TRUE(image.CodeOf("plain"));
       EXPECT_FALSE(image.CodeOf("absent"));
     }

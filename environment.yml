@@ -25,7 +25,6 @@ dependencies:
   - fmt=12
   - nlohmann_json=3.12
   - tomlplusplus=3.3
-  - libhwy=1.4
   - libboost-headers=1.91
   - indicators=2.3
   - gtest=1.17

@@ -1,9 +1,9 @@
 #include "formats/frame.h"
 
-#include <xxhash.h>
-
 #include <algorithm>
 #include <array>
+
+#include "formats/checksum.h"
 
 namespace warptape {
 namespace {
@@ -11,7 +11,6 @@ namespace {
 // As in PNG, the high bit and the line ending expose a transfer in text mode.
 constexpr std::string_view kMagic = "\x89WTAPE\r\n";
 
-std::uint64_t Checksum(ByteView bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 std::uint32_t ShortChecksum(ByteView bytes) { return static_cast<std::uint32_t>(Checksum(bytes)); }
 
 // Both kinds of header end with the short checksum of all that comes before it.

@@ -18,16 +18,26 @@ CopyEnd End(CUarray array, std::size_t offset) {
 void Copy(Call& call, const CopyRequest& request, CUstream stream) {
   // A copy with no width means something else on a tape, and does nothing here.
   if (request.width == 0) return;
+  bool with_host = false;
   RecordOperation(call, stream, [&](Builder out) {
     Session& session = Agent::Get().Start();
     DescribeCopy(session, request, out);
     const schema::Place::Reader from = out.getCopy().getFrom();
-    if (from.getKind() == schema::Place::Kind::HOST && request.from.address != 0 &&
-        request.height == 1 && request.depth == 1) {
+    const bool from_host = from.getKind() == schema::Place::Kind::HOST;
+    with_host = from_host || out.getCopy().getTo().getKind() == schema::Place::Kind::HOST;
+    if (from_host && request.from.address != 0 && request.height == 1 && request.depth == 1) {
       NoteStoredPointers(session,
                          {reinterpret_cast<const std::byte*>(from.getAddress()), request.width});
     }
   });
+  // Between two places on the device, even the blocking calls return at once.
+  const std::string_view name = call.name();
+  if (with_host && name.starts_with("cuMemcpy") && name.find("Async") == std::string_view::npos &&
+      call.Succeeds()) {
+    Session& session = Agent::Get().Start();
+    session.AddOrder(schema::Order::Kind::HOST_WAITS_FOR_STREAM,
+                     session.FindStream(call.Resolve(stream)), nullptr);
+  }
 }
 
 // A blocking call is the asynchronous one on the null stream.

@@ -6,21 +6,6 @@ namespace {
 
 using Kind = schema::Order::Kind;
 
-void AddOrder(Session& session, Kind kind, const Stream* stream, CUevent event,
-              const Context* context = nullptr) {
-  session.AddEvent([&](schema::Event::Builder out) {
-    schema::Order::Builder order = out.initOrder();
-    order.setKind(kind);
-    order.setThread(ThreadNumber());
-    if (stream != nullptr) order.setStream(stream->id);
-    if (context != nullptr) order.setContext(context->id());
-    if (event == nullptr) return;
-    std::uint32_t& id = session.events[event];
-    if (id == 0) id = ++session.event_count;
-    order.setEvent(id);
-  });
-}
-
 // Null before the recording has started, when there is nothing to order.
 Stream* FindStream(const Call& call, CUstream handle) {
   Session* session = Agent::Get().session();
@@ -38,7 +23,7 @@ Context* KnownContext(CUcontext handle) {
 void OrderOnStream(Call& call, Kind kind, CUstream handle, CUevent event) {
   const Stream* stream = FindStream(call, handle);
   if (stream != nullptr && call.Succeeds())
-    AddOrder(stream->context->session(), kind, stream, event);
+    stream->context->session().AddOrder(kind, stream, event);
 }
 
 constexpr auto kRecordEvent = [](Call& call, CUevent event, CUstream stream, auto...) {
@@ -55,7 +40,7 @@ void WaitForStream(Call& call, CUstream handle) {
   if (stream == nullptr) return;
   if (kBlocks) SweepAtSynchronisation(*stream);
   if (call.Succeeds()) {
-    AddOrder(stream->context->session(), Kind::HOST_WAITS_FOR_STREAM, stream, nullptr);
+    stream->context->session().AddOrder(Kind::HOST_WAITS_FOR_STREAM, stream, nullptr);
   }
   stream->context->NoteResult(call());
 }
@@ -66,7 +51,7 @@ void WaitForEvent(Call& call, CUevent event) {
   if (kBlocks && context != nullptr) SweepAtSynchronisation(context->own_stream());
   Session* session = Agent::Get().session();
   if (call.Succeeds() && session != nullptr) {
-    AddOrder(*session, Kind::HOST_WAITS_FOR_EVENT, nullptr, event);
+    session->AddOrder(Kind::HOST_WAITS_FOR_EVENT, nullptr, event);
   }
   if (context != nullptr) context->NoteResult(call());
 }
@@ -76,7 +61,7 @@ constexpr auto kWaitForContext = [](Call& call, CUcontext handle = nullptr) {
   if (context == nullptr) return;
   SweepAtSynchronisation(context->own_stream());
   if (call.Succeeds()) {
-    AddOrder(context->session(), Kind::HOST_WAITS_FOR_CONTEXT, nullptr, nullptr, context);
+    context->session().AddOrder(Kind::HOST_WAITS_FOR_CONTEXT, nullptr, nullptr, context);
   }
   context->NoteResult(call());
 };

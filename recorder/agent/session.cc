@@ -68,6 +68,21 @@ void Session::EndContext(Context& context) {
   context.DropRing();
 }
 
+void Session::AddOrder(schema::Order::Kind kind, const Stream* stream, CUevent event,
+                       const Context* context) {
+  AddEvent([&](schema::Event::Builder out) {
+    schema::Order::Builder order = out.initOrder();
+    order.setKind(kind);
+    order.setThread(ThreadNumber());
+    if (stream != nullptr) order.setStream(stream->id);
+    if (context != nullptr) order.setContext(context->id());
+    if (event == nullptr) return;
+    std::uint32_t& id = events[event];
+    if (id == 0) id = ++event_count;
+    order.setEvent(id);
+  });
+}
+
 void Session::Drain() {
   for (Context& context : all_contexts_) context.Drain();
   FlushCupti();

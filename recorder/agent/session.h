@@ -43,6 +43,9 @@ struct Session {
     link.Send(report);
   }
 
+  void AddOrder(schema::Order::Kind kind, const Stream* stream, CUevent event,
+                const Context* context = nullptr);
+
   // Lets the sweeps and CUPTI catch up, before the process or a context ends.
   void Drain();
   // Tells the collector why, and makes sure that no stream is left waiting.

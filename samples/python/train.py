@@ -1,4 +1,4 @@
-"""Trains a small transformer:  train.py STEPS [--save FOLDER] [--hashes]"""
+"""Trains a small transformer:  train.py STEPS [--save FOLDER] [--hashes] [--deterministic]"""
 
 import argparse
 import contextlib
@@ -15,10 +15,11 @@ def main() -> None:
     parser.add_argument("steps", type=int)
     parser.add_argument("--save", type=Path, help="save the first weight there, under its address")
     parser.add_argument("--hashes", action="store_true", help="use PyTorch's own tensor hashes")
+    parser.add_argument("--deterministic", action="store_true", help="repeat bit for bit")
     arguments = parser.parse_args()
 
     torch.manual_seed(0)
-    torch.use_deterministic_algorithms(True)
+    torch.use_deterministic_algorithms(arguments.deterministic)
     torch.utils.deterministic.fill_uninitialized_memory = False
     layers = [nn.TransformerEncoderLayer(512, 8, 2048, batch_first=True) for _ in range(6)]
     model = nn.Sequential(*layers).cuda()
@@ -41,6 +42,7 @@ def main() -> None:
             optimiser.step()
         print(f"loss {loss.item()!r}")
         print(f"seconds {time.perf_counter() - start}", file=sys.stderr)
+    print(f"reserved {torch.cuda.memory_reserved()}", file=sys.stderr)
 
     if arguments.save:
         weight = next(model.parameters())

@@ -21,7 +21,7 @@ def run(*command, **variables):
     """The program's "NAME VALUE" lines, as a list of values for each name."""
     result = subprocess.run(
         [str(part) for part in command],
-        env=os.environ | {"CUBLAS_WORKSPACE_CONFIG": ":4096:8"} | variables,
+        env=os.environ | variables,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -65,8 +65,9 @@ def driver_checkpoint(mebibytes):
 
 def s1():
     size = 8192
-    times = [run(*recorder(), WORKLOADS, "f32", size)["fill"][0] for _ in range(3)]
+    times = [run(*recorder(), WORKLOADS, "f32", size)["fill"][0] for _ in range(5)]
     report("S1", "first snapshot of 8 GiB, discarded", rate(size, statistics.median(times)), "GB/s")
+    report("S1", "  the slowest of five", rate(size, max(times)), "GB/s")
     if not PEERS:
         return
     seconds = run(WORKLOADS, "cupti-checkpoint", size)["peer"][0]
@@ -123,7 +124,9 @@ def s4():
     def step(prefix, *options):
         return statistics.median(run(*prefix, *TRAIN, 8, *options)["seconds"][2:]) * 1e3
 
-    report("S4", "a training step, plain", step([]), "ms")
+    plain = run(*TRAIN, 8)
+    report("S4", "a training step, plain", statistics.median(plain["seconds"][2:]) * 1e3, "ms")
+    report("S4", "  memory live", plain["reserved"][0] / 1e9, "GB")
     for scope in ("all", "reachable"):
         prefix = recorder("--level", "fingerprint", "--scope", scope)
         report("S4", f"  fingerprint, scope {scope}", step(prefix), "ms")

@@ -21,7 +21,7 @@ def record(warptape, command, *options, tape="run.wtape", env=ENVIRONMENT):
 @pytest.mark.parametrize("level", ["trace", "fingerprint", "full"])
 def test_pytorch_trains_to_the_same_loss(warptape, python_sample, tmp_path, level):
     torch = pytest.importorskip("torch")
-    train = [*python_sample("train.py"), 2]
+    train = [*python_sample("train.py"), 2, "--deterministic"]
     saved = tmp_path / "saved"
     saved.mkdir()
     recorded = record(warptape, [*train, "--save", saved], "--level", level)

@@ -178,8 +178,11 @@ void Buffers::JoinLate(Turn& turn, std::span<Buffer* const> reached) {
   });
   std::ranges::sort(late, {}, &Buffer::id);
   for (Buffer* buffer : reached) {
+    // Only the host's memory can be read from any context.
+    const bool readable = buffer->context == &turn.context() || buffer->kind == Kind::MANAGED ||
+                          buffer->kind == Kind::MAPPED_HOST;
     // One that has an id but no region was put off, here or in another context.
-    if (!buffer->region && !buffer->id) late.push_back(buffer);
+    if (readable && !buffer->region && !buffer->id) late.push_back(buffer);
   }
   if (late.empty() || !turn.context().records_memory()) return;
   const std::optional<SweepArguments> sweep = PlanJoin(turn.context(), late);

@@ -64,13 +64,12 @@ bool IsCapturing(CUstream stream) {
 Context::Context(Session& session, std::uint32_t id, CUcontext handle)
     : session_(session), id_(id), handle_(handle) {
   const CurrentContext current(handle);
-  CUdevice device = 0;
-  CU_CHECK(cuCtxGetDevice, &device);
-  if (IsPrimary(handle, device)) primary_of_ = device;
+  CU_CHECK(cuCtxGetDevice, &device_);
+  primary_ = IsPrimary(handle, device_);
 
   Report report;
   report->initContext().initDefinition().setId(id);
-  DescribeDevice(device, report->getContext().getDefinition());
+  DescribeDevice(device_, report->getContext().getDefinition());
   if (session.level == schema::Level::TRACE && !session.live) {
     session.link.Send(report);
     return;
@@ -132,18 +131,14 @@ void Context::Fail(CUresult result) {
 }
 
 void Context::Drain() {
-  if (!takes_turns()) return;
-  const std::shared_ptr<WatchedRing> watched = watched_;
-  const std::uint64_t planned = sweeper_->planned();
-  Unlocked([&] {
-    constexpr std::chrono::seconds kPatience(2);
-    auto deadline = std::chrono::steady_clock::now() + kPatience;
-    for (std::uint64_t seen = 0; Acquire(watched->ring->completed) < planned;) {
-      if (watched->IsMoving(seen)) deadline = std::chrono::steady_clock::now() + kPatience;
-      if (std::chrono::steady_clock::now() > deadline) return;
-      std::this_thread::sleep_for(std::chrono::microseconds(100));
-    }
-  });
+  constexpr std::chrono::seconds kPatience(2);
+  const std::uint64_t planned = takes_turns() ? sweeper_->planned() : 0;
+  auto deadline = std::chrono::steady_clock::now() + kPatience;
+  for (std::uint64_t seen = 0; takes_turns() && Acquire(watched_->ring->completed) < planned;) {
+    if (watched_->IsMoving(seen)) deadline = std::chrono::steady_clock::now() + kPatience;
+    if (std::chrono::steady_clock::now() > deadline || sweeper_->HasFaulted()) return;
+    Unlocked([] { std::this_thread::sleep_for(std::chrono::microseconds(100)); });
+  }
 }
 
 void Context::DropRing() {

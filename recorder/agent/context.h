@@ -33,7 +33,8 @@ class Context {
   [[nodiscard]] Session& session() const { return session_; }
   [[nodiscard]] std::uint32_t id() const { return id_; }
   [[nodiscard]] CUcontext handle() const { return handle_; }
-  [[nodiscard]] std::optional<CUdevice> primary_of() const { return primary_of_; }
+  [[nodiscard]] CUdevice device() const { return device_; }
+  [[nodiscard]] bool is_primary() const { return primary_; }
 
   // False at level `trace` without a debugger, and after the GPU has failed.
   [[nodiscard]] bool takes_turns() const { return sweeper_ && !ended_; }
@@ -70,7 +71,8 @@ class Context {
   Session& session_;
   const std::uint32_t id_;
   CUcontext handle_;
-  std::optional<CUdevice> primary_of_;
+  CUdevice device_ = 0;
+  bool primary_ = false;
   bool ended_ = false;
 
   std::shared_ptr<WatchedRing> watched_;

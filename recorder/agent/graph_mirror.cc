@@ -170,6 +170,10 @@ bool GraphReading::ReadWork(CUgraphNode node, CUgraphNodeType type, GraphStep& s
       return true;
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC: {
       const auto parameters = ParametersOf(CU(cuGraphMemAllocNodeGetParams), node);
+      const CUmemLocation& place = parameters.poolProps.location;
+      if (place.type != CU_MEM_LOCATION_TYPE_DEVICE || place.id != context.device()) {
+        throw Error(ErrorKind::kSystem, "a graph allocates where its sweeps cannot read");
+      }
       step.work = GraphStep::Allocation{.address = parameters.dptr, .size = parameters.bytesize};
       return true;
     }

@@ -47,7 +47,15 @@ constexpr auto kAllocateInOrder = [](Call& call, CUdeviceptr* address, std::size
   if (!call.Succeeds()) return;
   Session& session = Agent::Get().Start();
   Stream* stream = session.FindStream(call.Resolve(std::get<CUstream>(std::tuple(rest...))));
-  if (stream == nullptr) return;
+  if (stream == nullptr || size == 0) return;
+  // A pool can lie where the stream's own GPU has no access.
+  CUdeviceptr seen = 0;
+  const CurrentContext current(stream->context->handle());
+  if (sizeof...(rest) > 1 &&
+      CU(cuPointerGetAttribute)(&seen, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, *address) != 0) {
+    return session.link.Gap(schema::Gap::Subject::STATE,
+                            "memory from a pool that its stream's GPU cannot read is missing");
+  }
   session.buffers.Add(
       {.kind = Kind::POOL, .address = *address, .size = size, .context = stream->context}, stream);
 };

@@ -86,9 +86,9 @@ void DestroyContext(Call& call, CUcontext handle) {
 void ReleasePrimaryContext(Call& call, CUdevice device) {
   Session* session = Agent::Get().session();
   if (session == nullptr) return;
-  const auto known =
-      std::ranges::find(session->contexts, std::optional(device),
-                        [](const auto& entry) { return entry.second->primary_of(); });
+  const auto known = std::ranges::find_if(session->contexts, [&](const auto& entry) {
+    return entry.second->is_primary() && entry.second->device() == device;
+  });
   if (known == session->contexts.end()) return;
   Context& context = *known->second;
   session->Drain();

@@ -50,8 +50,7 @@ class ChunkHasher {
   }
   __device__ xxh3::Pointer secret() const { return reinterpret_cast<xxh3::Pointer>(secret_); }
 
-  // Out of line, so that its byte loads do not cost the common case any registers.
-  __device__ __noinline__ Fingerprint HashAny(const unsigned char* chunk, unsigned length) {
+  __device__ Fingerprint HashAny(const unsigned char* chunk, unsigned length) {
     if (length > xxh3::kLongestShort) return HashLong<false, false>(chunk, length, nullptr);
     auto* staged = reinterpret_cast<unsigned char*>(sums_);
     if (threadIdx.x < length) staged[threadIdx.x] = __ldcg(chunk + threadIdx.x);

@@ -9,6 +9,7 @@
 namespace warptape {
 
 inline constexpr unsigned kSweepThreads = 256;
+// With four, registers spill, which costs a tenth of the speed.
 inline constexpr unsigned kSweepBlocksPerProcessor = 3;
 // Every kernel of ours starts with this, which keeps them out of the program's counts.
 inline constexpr const char* kOwnKernelPrefix = "warptape_";

@@ -177,19 +177,18 @@ CUdeviceptr Sweeper::Upload(ByteView bytes) {
 }
 
 bool Sweeper::WaitFor(std::uint64_t count) const {
-  for (int polls = 0; Acquire(ring_.completed) < count; ++polls) {
-    constexpr int kBusyPolls = 2000;
-    if (polls < kBusyPolls) {
-      std::this_thread::yield();
-      continue;
-    }
-    const RelaxedCapture relaxed;
-    // After a fault every stream reports it.
-    const CUresult status = CU(cuStreamQuery)(stream_);
-    if (status != CUDA_SUCCESS && status != CUDA_ERROR_NOT_READY) return false;
+  while (Acquire(ring_.completed) < count) {
+    if (HasFaulted()) return false;
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
   return true;
+}
+
+bool Sweeper::HasFaulted() const {
+  // After a fault every stream reports it.
+  const RelaxedCapture relaxed;
+  const CUresult status = CU(cuStreamQuery)(stream_);
+  return status != CUDA_SUCCESS && status != CUDA_ERROR_NOT_READY;
 }
 
 void Sweeper::Write(CUdeviceptr to, ByteView bytes) const {

@@ -51,14 +51,15 @@ class Sweeper {
   [[nodiscard]] CUstream stream() const { return stream_; }
   // Where streams can wait for Ring::turn.
   [[nodiscard]] CUdeviceptr turn_address() const { return ring_address_ + offsetof(Ring, turn); }
-  // Waits until `count` sweeps have ended. False where they never will.
-  bool WaitFor(std::uint64_t count) const;
+  [[nodiscard]] bool HasFaulted() const;
 
  private:
   // The size of each half of the upload area, which holds the longest list.
   static constexpr std::size_t kHalfSize = std::size_t{8} << 20;
   static_assert(kMaxBuffers * sizeof(Region) <= kHalfSize);
 
+  // Waits until `count` sweeps have ended. False where they never will.
+  [[nodiscard]] bool WaitFor(std::uint64_t count) const;
   void Write(CUdeviceptr to, ByteView bytes) const;
 
   Ring& ring_;

@@ -44,6 +44,8 @@ CASE(illegal_address) {
   std::exit(3);
 }
 
+CASE(unnoticed_fault) { stray<<<1, 1>>>(NewWords(2), std::size_t{1} << 40); }
+
 // After a line of input, keeps two streams and the ring busy for a while.
 CASE(busy) {
   unsigned* data[] = {NewWords(16 * kCount), NewWords(kCount)};

@@ -42,10 +42,13 @@ CASE(pools) {
   for (cudaStream_t& stream : streams)
     CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   unsigned* data = nullptr;
-  for (unsigned round = 0; round < 9; ++round) {
+  cudaMemPool_t pool;
+  CHECK(cudaDeviceGetDefaultMemPool(&pool, 0));
+  for (unsigned round = 0; round < 10; ++round) {
     if (data != nullptr) CHECK(cudaFreeAsync(data, streams[(round + 1) % 2]));
     if (round % 4 == 3) CHECK(cudaDeviceSynchronize());  // The pool unmaps what is free.
-    CHECK(cudaMallocAsync(&data, kSize, streams[round % 2]));
+    CHECK(round % 2 == 0 ? cudaMallocAsync(&data, kSize, streams[0])
+                         : cudaMallocFromPoolAsync(&data, kSize, pool, streams[1]));
     CHECK(cudaMemsetAsync(data, 1, kSize, streams[round % 2]));
     Stir(data, kCount, round, streams[round % 2]);
   }

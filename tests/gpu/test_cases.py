@@ -59,6 +59,12 @@ def test_level_trace_times_every_launch_and_takes_no_stop(warptape, cases, name)
     assert info["timings"]["cupti"] >= info["launches"] > 0
 
 
+def test_launches_that_block_do_not_hang_on_their_turns(warptape, cases):
+    record_case(warptape, cases, "threads", "--env", "CUDA_LAUNCH_BLOCKING=1")
+    assert_whole(warptape, "run.wtape")
+    assert_holds_what_was_read_back(warptape)
+
+
 def test_copies_and_memsets_are_timed_too(warptape, cases):
     record_case(warptape, cases, "pitched")
     assert [stop["duration_ns"] > 0 for stop in stops(warptape, "run.wtape")] == [True] * 3

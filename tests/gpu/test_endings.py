@@ -35,6 +35,11 @@ def test_a_fault_reaches_the_program_and_leaves_the_state_before_it(warptape, ca
     assert any("CUDA_ERROR_ILLEGAL_ADDRESS" in reason for reason in reasons)
 
 
+def test_a_fault_that_nobody_waits_for_does_not_hang_the_exit(warptape, cases):
+    record_case(warptape, cases, "unnoticed_fault")
+    assert "have no stop" in warptape("info", "run.wtape").stdout
+
+
 def test_the_program_outlives_a_killed_recorder(warptape, cases, tmp_path):
     command = warptape.command("record", "-o", "run.wtape", "--", cases, "busy")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

@@ -81,7 +81,8 @@ Bytes PackedImage::Unpack() const {
   Bytes bytes(size);
   if (packing == Packing::kZstd) {
     Decompress(stored, bytes);
-  } else if (LZ4_decompress_safe(AsText(stored).data(), reinterpret_cast<char*>(bytes.data()),
+  } else if (LZ4_decompress_safe(reinterpret_cast<const char*>(stored.data()),
+                                 reinterpret_cast<char*>(bytes.data()),
                                  static_cast<int>(stored.size()), static_cast<int>(size)) < 0) {
     throw Error(ErrorKind::kDamaged, "a module does not decompress");
   }

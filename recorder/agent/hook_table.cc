@@ -55,12 +55,12 @@ WARPTAPE_OLD_HOOK(cuGetProcAddress, PFN_cuGetProcAddress_v11030, 4, kReplaceAddr
 
 // RTLD_NEXT and RTLD_DEFAULT depend on who asks, so the C library must see the program's own
 // return address. The build makes the last line a jump, and a test checks that it did.
-extern "C" [[gnu::visibility("default")]] void* dlsym(void* library, const char* name) noexcept {
-  if (library != RTLD_NEXT && library != RTLD_DEFAULT && std::strncmp(name, "cu", 2) == 0) {
-    return warptape::agent::FindInLibrary(library, name);
+extern "C" [[gnu::visibility("default")]] void* dlsym(void* handle, const char* name) noexcept {
+  if (handle != RTLD_NEXT && handle != RTLD_DEFAULT && std::strncmp(name, "cu", 2) == 0) {
+    return warptape::agent::FindInLibrary(handle, name);
   }
   using Jump = void* (*)(void*, const char*) noexcept;
-  return reinterpret_cast<Jump>(warptape::RealDlsym())(library, name);
+  return reinterpret_cast<Jump>(warptape::RealDlsym())(handle, name);
 }
 
 // A program built with AddressSanitizer would otherwise refuse to start behind any preload.

@@ -31,10 +31,13 @@ void Remove(Call& call, CUdeviceptr address, Stream* stream = nullptr) {
 
 void Free(Call& call, CUdeviceptr address) { Remove(call, address); }
 
-template <Kind kKind>
-constexpr auto kAllocate = [](Call& call, CUdeviceptr* address, std::size_t size, auto...) {
-  if (call.Succeeds()) Add(kKind, *address, size);
-};
+void Allocate(Call& call, CUdeviceptr* address, std::size_t size) {
+  if (call.Succeeds()) Add(Kind::DEVICE, *address, size);
+}
+
+void AllocateManaged(Call& call, CUdeviceptr* address, std::size_t size, unsigned /*flags*/) {
+  if (call.Succeeds()) Add(Kind::MANAGED, *address, size);
+}
 
 void AllocatePitched(Call& call, CUdeviceptr* address, std::size_t* pitch, std::size_t /*width*/,
                      std::size_t height, unsigned /*element_size*/) {
@@ -170,8 +173,8 @@ constexpr auto kUnfollowed = [](Call& call, auto...) {
 
 }  // namespace
 
-WARPTAPE_HOOK(cuMemAlloc_v2, 2, kAllocate<Kind::DEVICE>)
-WARPTAPE_HOOK(cuMemAllocManaged, 3, kAllocate<Kind::MANAGED>)
+WARPTAPE_HOOK(cuMemAlloc_v2, 2, Allocate)
+WARPTAPE_HOOK(cuMemAllocManaged, 3, AllocateManaged)
 WARPTAPE_HOOK(cuMemAllocPitch_v2, 5, AllocatePitched)
 WARPTAPE_HOOK(cuMemFree_v2, 1, Free)
 WARPTAPE_TWIN_HOOKS(cuMemAllocAsync, _ptsz, 3, kAllocateInOrder)

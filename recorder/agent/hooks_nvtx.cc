@@ -89,7 +89,7 @@ class Table {
   template <typename Function>
   void Set(unsigned id, Function* function) {
     if (id < size_ && slots_[id] != nullptr) {
-      *slots_[id] = reinterpret_cast<NvtxFunctionPointer>(reinterpret_cast<void*>(function));
+      *slots_[id] = reinterpret_cast<NvtxFunctionPointer>(function);
     }
   }
 

@@ -22,13 +22,18 @@ std::string_view TakeUntil(std::string_view& rest, std::string_view stops) {
   return taken;
 }
 
+std::optional<std::uint64_t> TakeNumber(std::string_view& rest, int base = 10,
+                                        std::size_t most_digits = std::string_view::npos) {
+  const std::string_view digits = rest.substr(0, most_digits);
+  std::uint64_t value = 0;
+  const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), value, base).ptr;
+  if (end == digits.data()) return {};
+  rest.remove_prefix(end - digits.data());
+  return value;
+}
+
 char TakeEscape(std::string_view& rest) {
-  unsigned code = 0;
-  const char* end = std::from_chars(rest.data(), rest.substr(0, 3).end(), code, 8).ptr;
-  if (end != rest.data()) {
-    rest.remove_prefix(end - rest.data());
-    return static_cast<char>(code);
-  }
+  if (const auto code = TakeNumber(rest, 8, 3)) return static_cast<char>(*code);
   constexpr std::string_view kLetters = "abefnrtv";
   const std::size_t letter = kLetters.find(rest.front());
   const char meant = letter == std::string_view::npos ? rest.front() : "\a\b\033\f\n\r\t\v"[letter];
@@ -69,18 +74,12 @@ const MiValue& MiValue::operator[](std::string_view part) const {
 
 std::uint64_t MiValue::number() const {
   const bool hexadecimal = text.starts_with("0x");
-  std::uint64_t value = 0;
-  std::from_chars(text.data() + (hexadecimal ? 2 : 0), text.data() + text.size(), value,
-                  hexadecimal ? 16 : 10);
-  return value;
+  std::string_view digits = std::string_view(text).substr(hexadecimal ? 2 : 0);
+  return TakeNumber(digits, hexadecimal ? 16 : 10).value_or(0);
 }
 
 std::optional<MiRecord> ParseMiLine(std::string_view line) {
-  MiRecord record;
-  std::uint64_t token = 0;
-  const char* after = std::from_chars(line.data(), line.end(), token).ptr;
-  if (after != line.data()) record.token = token;
-  line.remove_prefix(after - line.data());
+  MiRecord record{.token = TakeNumber(line)};
   if (line.empty()) return {};
   record.kind = line.front();
   line.remove_prefix(1);
@@ -117,8 +116,7 @@ std::string MiQuote(std::string_view text) {
 std::vector<std::uint32_t> NumbersIn(std::string_view text) {
   std::vector<std::uint32_t> numbers;
   for (TakeUntil(text, "0123456789"); !text.empty(); TakeUntil(text, "0123456789")) {
-    text.remove_prefix(std::from_chars(text.data(), text.end(), numbers.emplace_back()).ptr -
-                       text.data());
+    numbers.push_back(static_cast<std::uint32_t>(TakeNumber(text).value_or(0)));
   }
   return numbers;
 }

@@ -3,7 +3,6 @@
 import sys
 
 # Each case imports only its own framework, which takes seconds.
-# ruff: noqa: PLC0415
 
 
 def torch_graph() -> None:

@@ -31,7 +31,7 @@ def main() -> None:
         start = time.perf_counter()
         with contextlib.ExitStack() as stack:
             if arguments.hashes:
-                from torch.utils._debug_mode import DebugMode  # noqa: PLC0415
+                from torch.utils._debug_mode import DebugMode
 
                 stack.enter_context(DebugMode())
                 stack.enter_context(DebugMode.log_tensor_hashes())

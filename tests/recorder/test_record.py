@@ -50,7 +50,7 @@ def test_the_three_streams_pass_every_byte_and_stay_apart(warptape):
 
 def test_a_terminal_stays_a_terminal(warptape):
     ours, theirs = os.openpty()
-    with open(ours), open(theirs) as terminal:
+    with os.fdopen(ours), os.fdopen(theirs) as terminal:
         trace(warptape, "sh", "-c", "test -t 0 && exit 4", stdin=terminal, status=4)
 
 

@@ -70,18 +70,17 @@ class GraphLaunch {
     if (writes_arrays) context_.unswept += static_cast<std::uint32_t>(graph_.steps.size());
     const CUdeviceptr uploaded = context_.sweeper().Upload(std::as_bytes(std::span(sweeps)));
     CU_CHECK(cuStreamWriteValue64, stream_.handle, graph_.sweeps, uploaded, 0);
-    stream_.waited_for = context_.sweeper().planned();
-    if (context_.unswept > 0) context_.unswept_streams.try_emplace(stream_.id, &stream_);
     const CUdeviceptr word = graph_.sweeps;
     call();
     // Idle again, so that a launch that is not recorded cannot sweep memory that has since gone.
     CU(cuStreamWriteValue64)(stream_.handle, word, 0, 0);
-    if (call.Succeeds()) return;
     for (const SweepArguments& sweep : sweeps) {
-      if (sweep.state == nullptr) continue;
+      if (call.Succeeds() || sweep.state == nullptr) continue;
       ReportRefusal(context_, sweep.number, call());
       turn.Launch(sweep);
     }
+    // The turn must outlast that write, or it could undo the next launch's on another stream.
+    if (context_.takes_turns()) turn.Launch(context_.sweeper().Plan(SweepMode::kChanges));
   }
 
  private:
@@ -114,14 +113,15 @@ class GraphLaunch {
     if (!IsOperation(step)) return {};
     Report report;
     std::vector<Buffer*> reach;
-    AddReach(session_, Describe(index, report), reach);
+    const schema::Operation::Reader operation = Describe(index, report);
+    AddReach(session_, operation, reach);
     std::optional<SweepArguments> sweep;
     // The state before a chosen launch is that after the operation before it.
     const auto next =
         std::find_if(graph_.steps.begin() + index + 1, graph_.steps.end(), IsOperation);
     if (chosen_[index] || (next != graph_.steps.end() && chosen_[next - graph_.steps.begin()])) {
       const std::uint32_t span = std::exchange(context_.unswept, 0);
-      sweep = PlanStop(context_, reach, span > 0 || Is<GraphStep::Opaque>(step));
+      sweep = PlanStop(context_, operation, reach, /*everything=*/span > 0);
       report->getStep().setSweep(sweep->number);
       report->getStep().setSpan(span);
     } else {

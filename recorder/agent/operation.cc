@@ -1,5 +1,7 @@
 #include "recorder/agent/operation.h"
 
+#include <algorithm>
+
 #include "recorder/agent/reach.h"
 
 namespace warptape::agent {
@@ -70,7 +72,7 @@ void Perform(Call& call, Stream& stream, Report& report, bool chosen) {
     SweepBefore(turn, find_reach);
     if (session.live && operation.isLaunch()) turn.LaunchBoundary();
     const std::vector<Buffer*> reach = find_reach();
-    const SweepArguments sweep = PlanStop(context, reach, operation.isOpaque());
+    const SweepArguments sweep = PlanStop(context, operation, reach, /*everything=*/false);
     std::vector<Buffer> arrays;
     for (const Buffer* buffer : reach) {
       if (buffer->shadow && buffer->context == &context) arrays.push_back(*buffer);
@@ -120,15 +122,19 @@ std::optional<SweepArguments> PlanHostWrites(Stream& stream, std::span<Buffer* c
   return ReportOptional(context, report, context.sweeper().Plan(SweepMode::kChanges, regions));
 }
 
-SweepArguments PlanStop(Context& context, std::span<Buffer* const> reach, bool everything) {
+SweepArguments PlanStop(Context& context, schema::Operation::Reader operation,
+                        std::span<Buffer* const> reach, bool everything) {
   for (const Buffer* buffer : reach) {
     // Each context sweeps its own memory, so the other one has to catch up.
     if (buffer->context != &context && !buffer->foreign) ++buffer->context->unswept;
   }
-  if (everything || !context.session().reachable) {
+  // A copy or memset changes only its destination, unless other addresses map the same memory.
+  const bool exact = !operation.isLaunch() &&
+                     std::ranges::count(reach, schema::Buffer::Kind::VIRTUAL, &Buffer::kind) == 0;
+  if (everything || operation.isOpaque() || (!exact && !context.session().reachable)) {
     return context.PlanFullSweep(RegionsOf(context, reach, /*only_foreign=*/true));
   }
-  ++context.partly_swept;
+  if (!exact) ++context.partly_swept;
   return context.sweeper().Plan(SweepMode::kChanges,
                                 RegionsOf(context, reach, /*only_foreign=*/false));
 }

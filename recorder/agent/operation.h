@@ -39,8 +39,8 @@ void SweepAtSynchronisation(Stream& stream);
 void SweepBefore(Turn& turn, const std::function<std::vector<Buffer*>()>& find_reach);
 [[nodiscard]] std::optional<SweepArguments> PlanHostWrites(Stream& stream,
                                                            std::span<Buffer* const> reach);
-[[nodiscard]] SweepArguments PlanStop(Context& context, std::span<Buffer* const> reach,
-                                      bool everything);
+[[nodiscard]] SweepArguments PlanStop(Context& context, schema::Operation::Reader operation,
+                                      std::span<Buffer* const> reach, bool everything);
 void SkipSweep(Stream& stream);
 void ReportRefusal(Context& context, std::uint64_t sweep, CUresult error);
 

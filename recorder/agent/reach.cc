@@ -87,7 +87,7 @@ bool ReachMatters(Session& session) {
 }
 
 void AddReach(Session& session, schema::Operation::Reader operation, std::vector<Buffer*>& reach) {
-  if (!ReachMatters(session)) return;
+  if (operation.isLaunch() && !ReachMatters(session)) return;
   Finder finder(session, reach);
   if (operation.isLaunch()) {
     finder.Launch(operation.getLaunch());

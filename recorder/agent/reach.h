@@ -9,9 +9,9 @@
 
 namespace warptape::agent {
 
-// False where every buffer is swept anyway.
+// False where a launch sweeps every buffer anyway.
 [[nodiscard]] bool ReachMatters(Session& session);
-// Adds to `reach`, without repeats, unless it does not matter.
+// Adds to `reach`, without repeats, unless it is a launch and that does not matter.
 void AddReach(Session& session, schema::Operation::Reader operation, std::vector<Buffer*>& reach);
 // Notes the buffers that `bytes` point into, which are on their way to the GPU.
 void NoteStoredPointers(Session& session, ByteView bytes);

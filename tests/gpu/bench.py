@@ -1,8 +1,8 @@
 """Times warptape beside its peers, through the real command:  bench.py [--no-peers] [ROW...]"""
 
 import ctypes
+import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -29,7 +29,7 @@ def run(*command, **variables):
         check=False,
     )
     if result.returncode != 0 and "trap" not in command:
-        sys.exit(f"{command} failed:\n{result.stdout}")
+        raise RuntimeError(f"{command} failed:\n{result.stdout}")
     values = {}
     for parts in map(str.split, result.stdout.splitlines()):
         if len(parts) == 2 and parts[1].replace(".", "").isdigit():
@@ -70,13 +70,13 @@ def s1():
     report("S1", "  the slowest of five", rate(size, max(times)), "GB/s")
     if not PEERS:
         return
-    seconds = run(WORKLOADS, "cupti-checkpoint", size)["peer"][0]
-    report("S1", "  CUPTI checkpoint", rate(size, seconds), "GB/s")
     report("S1", "  driver checkpoint", rate(size, driver_checkpoint(size)), "GB/s")
     dump = {"CUDA_ENABLE_COREDUMP_ON_EXCEPTION": "1", "CUDA_COREDUMP_FILE": "core"}
     start = run(WORKLOADS, "trap", 512, **dump)["start"][0]
     report("S1", "  GPU core dump, of 512 MiB", rate(512, time.monotonic() - start), "GB/s")
     Path("core").unlink()
+    seconds = run(WORKLOADS, "cupti-checkpoint", size)["peer"][0]
+    report("S1", "  CUPTI checkpoint", rate(size, seconds), "GB/s")
 
 
 def disk():
@@ -121,17 +121,22 @@ def s3():
 
 
 def s4():
-    def step(prefix, *options):
-        return statistics.median(run(*prefix, *TRAIN, 8, *options)["seconds"][2:]) * 1e3
+    def step(values):
+        return statistics.median(values["seconds"][2:]) * 1e3
 
-    plain = run(*TRAIN, 8)
-    report("S4", "a training step, plain", statistics.median(plain["seconds"][2:]) * 1e3, "ms")
+    plain = run(*TRAIN, 12)
+    report("S4", "a training step, plain", step(plain), "ms")
     report("S4", "  memory live", plain["reserved"][0] / 1e9, "GB")
     for scope in ("all", "reachable"):
-        prefix = recorder("--level", "fingerprint", "--scope", scope)
-        report("S4", f"  fingerprint, scope {scope}", step(prefix), "ms")
+        prefix = recorder("--level", "fingerprint", "--scope", scope, tape="tape")
+        report("S4", f"  fingerprint, scope {scope}", step(run(*prefix, *TRAIN, 8)), "ms")
+    listing = subprocess.check_output(
+        [KIT / "bin/warptape", "list", "tape", "--operations", "--json"]
+    )
+    launches = sum(bool(operation["kernel"]) for operation in json.loads(listing)["operations"])
+    report("S4", "  launches in a step", launches / 8, "")
     if PEERS:
-        report("S4", "  PyTorch's tensor hashes", step([], "--hashes"), "ms")
+        report("S4", "  PyTorch's tensor hashes", step(run(*TRAIN, 5, "--hashes")), "ms")
 
 
 def s11():
@@ -164,13 +169,16 @@ def memory():
 
 def main():
     rows = {row.__name__: row for row in (s1, disk, s2, s3, s4, s11, memory)}
-    folder = tempfile.mkdtemp(dir=".")
-    os.chdir(folder)
-    try:
+    failures = 0
+    with tempfile.TemporaryDirectory(dir=Path.cwd()) as folder:
+        os.chdir(folder)
         for name in [name for name in sys.argv[1:] if name != "--no-peers"] or rows:
-            rows[name]()
-    finally:
-        shutil.rmtree(Path.cwd())
+            try:
+                rows[name]()
+            except (RuntimeError, AssertionError) as error:
+                print(f"{name}: {error!r}", flush=True)
+                failures += 1
+    sys.exit(failures)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 // The programs that bench.py times. Each prints "NAME VALUE" lines.
 #include <cuda_bf16.h>
 #include <cupti_checkpoint.h>
+#include <cupti_profiler_target.h>
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -61,8 +62,13 @@ static T* Filled(std::size_t size) {
 
 static void CuptiCheckpoint() {
   using namespace NV::Cupti::Checkpoint;
-  void* library = dlopen("libcheckpoint.so", RTLD_LAZY);
-  CHECK(library == nullptr);
+  // The library looks for an initialised CUPTI in the global scope.
+  void* cupti = dlopen("libcupti.so.13", RTLD_NOW | RTLD_GLOBAL);
+  void* library = dlopen("libcheckpoint.so", RTLD_NOW | RTLD_GLOBAL);
+  CHECK(cupti == nullptr || library == nullptr);
+  CUpti_Profiler_Initialize_Params initialise{CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
+  reinterpret_cast<decltype(&cuptiProfilerInitialize)>(dlsym(cupti, "cuptiProfilerInitialize"))(
+      &initialise);
   const auto save =
       reinterpret_cast<decltype(&cuptiCheckpointSave)>(dlsym(library, "cuptiCheckpointSave"));
   // To the host, as a snapshot that outlives the program must go.

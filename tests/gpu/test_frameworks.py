@@ -1,6 +1,8 @@
 """Real programs give the same output when recorded, and the audit finds no launch missing."""
 
 import os
+import socket
+import sys
 
 import numpy as np
 import pytest
@@ -12,6 +14,11 @@ ENVIRONMENT = os.environ | {
     "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
 }
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as reservation:
+        return reservation.getsockname()[1]
 
 
 def record(warptape, command, *options, tape="run.wtape", env=ENVIRONMENT):
@@ -67,3 +74,15 @@ def test_a_program_that_uses_cupti_keeps_its_profile(warptape, python_sample):
     assert record(warptape, command, "--level", "trace").stdout == run_plainly(*command).stdout
     (gap,) = warptape.json("info", "run.wtape")["gaps"]
     assert "uses CUPTI itself" in gap["reason"]
+
+
+def test_each_rank_under_torchrun_gets_a_tape(warptape, build, tmp_path):
+    pytest.importorskip("torch")
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2, "--no-python"]
+    local = ["--master-addr", "127.0.0.1", "--master-port", free_port()]
+    record(warptape, [*torchrun, *local, build / "samples" / "heat-good", 64])
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "run.rank0.wtape",
+        "run.rank1.wtape",
+    ]
+    warptape("diff", "run.rank0.wtape", "run.rank1.wtape")

@@ -1,8 +1,10 @@
 #include "inspect/verify.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "formats/chunk_codec.h"
+#include "formats/missing_bytes.h"
 #include "formats/tape.h"
 #include "inspect/parallel.h"
 
@@ -78,7 +80,12 @@ bool SameState(const DeviceState& a, const DeviceState& b) {
 class References {
  public:
   References(const Tape& tape, std::vector<StoredChunk> chunks)
-      : tape_(tape), chunks_(std::move(chunks)) {}
+      : tape_(tape), chunks_(std::move(chunks)) {
+    for (const Gap& gap : tape.definitions().gaps) {
+      if (!gap.reason.starts_with(kMissingBytes)) continue;
+      whole_before_ = std::min(whole_before_, Number(gap.from));
+    }
+  }
 
   void CheckDefinitions() const {
     for (const auto& [id, module] : tape_.definitions().modules) Need(module.getImage());
@@ -106,7 +113,8 @@ class References {
  private:
   void Check(schema::Event::Reader event) {
     counts_.Add(event);
-    const bool full = tape_.definitions().run.getLevel() == schema::Level::FULL;
+    const bool full = tape_.definitions().run.getLevel() == schema::Level::FULL &&
+                      counts_.operations < whole_before_;
     if (event.isAllocate() && full && event.getAllocate().getBaseline().size() != 0) {
       Need(event.getAllocate().getBaseline(), event.getAllocate().getSize());
     }
@@ -151,6 +159,7 @@ class References {
   std::vector<StoredChunk> chunks_;
   DeviceState state_;
   Counts counts_;
+  std::uint64_t whole_before_ = std::numeric_limits<std::uint64_t>::max();
 };
 
 }  // namespace

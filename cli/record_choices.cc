@@ -2,9 +2,12 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cctype>
+#include <cstdlib>
 
 #include "cli/print.h"
 #include "formats/toml_table.h"
+#include "inspect/text.h"
 
 namespace warptape::cli {
 namespace {
@@ -24,6 +27,37 @@ std::string CheckWholeNumber(const std::string& text) {
              : "";
 }
 
+// A number, then nothing or a unit: K, M, G or T, for powers of 1024, with or without B or iB.
+std::optional<std::uint64_t> ParseSize(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  const std::string number = text.substr(0, text.find_first_not_of("0123456789."));
+  char* end = nullptr;
+  double size = std::strtod(number.c_str(), &end);
+  const std::string_view unit = Trim(std::string_view(text).substr(end - number.c_str()));
+  for (const std::string prefix : {"", "K", "M", "G", "T"}) {
+    if (unit == prefix || unit == prefix + "B" || (!prefix.empty() && unit == prefix + "IB")) {
+      if (size >= 1 && size < 0x1p63) return static_cast<std::uint64_t>(size);
+    }
+    size *= 1024;
+  }
+  return {};
+}
+
+std::string CheckSize(const std::string& text) {
+  return ParseSize(text) ? "" : fmt::format("'{}' is not a size such as 500M or 2GiB", text);
+}
+
+std::string CheckSeconds(const std::string& text) {
+  char* end = nullptr;
+  const double seconds = std::strtod(text.c_str(), &end);
+  return *end == '\0' && seconds > 0 ? ""
+                                     : fmt::format("'{}' is not a number of seconds above 0", text);
+}
+
+std::string CheckKeepLast(const std::string& text) {
+  return text.find_first_not_of('0') == std::string::npos ? "keep at least 1 launch" : "";
+}
+
 // A key is an option's name with underscores. Its type is that of the option.
 std::vector<std::string> ValuesIn(const TomlTable& table, const std::string& key,
                                   const CLI::Option& option) {
@@ -35,6 +69,10 @@ std::vector<std::string> ValuesIn(const TomlTable& table, const std::string& key
   if (option.get_type_name() == "N") {
     const auto count = table.Count(key);
     return count ? std::vector{std::to_string(*count)} : std::vector<std::string>{};
+  }
+  if (option.get_type_name() == "SECONDS") {
+    const auto seconds = table.Real(key);
+    return seconds ? std::vector{fmt::format("{}", *seconds)} : std::vector<std::string>{};
   }
   const auto text = table.String(key);
   return text ? std::vector{*text} : std::vector<std::string>{};
@@ -70,6 +108,20 @@ RecordChoices::RecordChoices(CLI::App& record) : record_(&record) {
       ->check(CheckWholeNumber);
   add("--nvtx-include", "RANGE", choices_.nvtx_include, "Only launches inside this NVTX range");
   add("--nvtx-exclude", "RANGE", choices_.nvtx_exclude, "No launches inside this NVTX range");
+  add("--keep-last", "N", choices_.keep_last, "Write only the last N launches, when the run ends")
+      ->check(CheckWholeNumber)
+      ->check(CheckKeepLast);
+  record
+      .add_flag("--until-nan", choices_.until_nan,
+                fmt::format("End at the first launch that writes a NaN; implies --keep-last {}",
+                            kDefaultKeepLast))
+      ->group(kGroup);
+  add("--max-size", "SIZE", max_size_,
+      "Past this, keep only fingerprints and the last launches [half the free disk]")
+      ->check(CheckSize);
+  add("--hang-after", "SECONDS", choices_.hang_after,
+      "End the program if one GPU operation takes longer")
+      ->check(CheckSeconds);
 }
 
 Choices RecordChoices::Resolve() {
@@ -82,6 +134,17 @@ Choices RecordChoices::Resolve() {
   choices.live |= !choices.breakpoints.empty();
   if (record_->count("--launch-count") != 0 && choices.launch_count == 0) {
     throw Error(ErrorKind::kUsage, "--launch-count 0 takes no launch. Use --level trace for that.");
+  }
+  choices.max_size = ParseSize(max_size_).value_or(0);
+  if (choices.until_nan && choices.keep_last == 0) choices.keep_last = kDefaultKeepLast;
+  if (choices.until_nan && choices.level != schema::Level::FULL) {
+    throw Error(ErrorKind::kUsage,
+                "--until-nan reads what kernels write, so it needs --level full");
+  }
+  if (choices.hang_after > 0 && choices.level == schema::Level::TRACE && !choices.live) {
+    throw Error(ErrorKind::kUsage,
+                "--level trace does not see when an operation ends, so --hang-after needs --level "
+                "fingerprint or full");
   }
   // Two breakpoints at one place would hide each other's hits.
   std::ranges::sort(choices.breakpoints);
@@ -112,7 +175,8 @@ void RecordChoices::ReadPlan() {
   const std::optional<TomlTable> table = plan.Table("record");
   if (!table) return;
   table->AllowOnly({"level", "scope", "break", "live", "kernel_name", "launch_skip", "launch_count",
-                    "nvtx_include", "nvtx_exclude"});
+                    "nvtx_include", "nvtx_exclude", "keep_last", "until_nan", "max_size",
+                    "hang_after"});
   for (CLI::Option* option : record_->get_options()) {
     if (option->get_group() != kGroup) continue;
     std::string key = option->get_single_name();

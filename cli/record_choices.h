@@ -31,6 +31,7 @@ class RecordChoices {
   std::string plan_;
   std::string level_ = "full";
   std::string scope_ = "all";
+  std::string max_size_;
   Choices choices_;
 };
 

@@ -3,6 +3,8 @@
 #include "cli/print.h"
 
 #ifdef WARPTAPE_RECORDER
+#include "cli/record_notices.h"
+#include "inspect/check/nan_watch.h"
 #include "recorder/collector/record.h"
 #endif
 
@@ -20,7 +22,11 @@ int RecordLocally(const Choices& choices, const RecordRequest& request) {
       .program = request.program,
       .environment = request.environment,
       .agent = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
-               "libwarptape-agent.so"};
+               "libwarptape-agent.so",
+      .new_nan_test = [] { return NanWatch(); },
+      .on_cost = [&](const collector::Cost& cost,
+                     std::uint64_t limit) { NoteCost(choices, cost, limit); },
+      .on_size_limit = NoteSizeLimit};
   if (!request.folder.empty()) {
     std::error_code error;
     fs::current_path(request.folder, error);
@@ -30,7 +36,10 @@ int RecordLocally(const Choices& choices, const RecordRequest& request) {
   }
   const collector::Outcome outcome = collector::Record(options);
   for (const std::string& problem : outcome.problems) Note(problem);
+  bool ended = false;
   for (const collector::TapeOutcome& tape : outcome.tapes) {
+    if (tape.finding) NoteFinding(tape);
+    ended |= tape.finding.has_value();
     if (tape.counts.operations == 0) continue;
     // Over SSH the tape's folder is a spool that means nothing to the user.
     Note(fmt::format(
@@ -38,6 +47,7 @@ int RecordLocally(const Choices& choices, const RecordRequest& request) {
         tape.counts.stops, FormatSize(tape.size),
         tape.gaps == 0 ? "" : fmt::format("; 'warptape info' lists its gaps ({})", tape.gaps)));
   }
+  if (ended) return kExitIncomplete;
   return outcome.status == 0 && !outcome.problems.empty() ? kExitIncomplete : outcome.status;
 }
 

@@ -9,6 +9,9 @@
 
 namespace warptape {
 
+// How many launches are kept past the size limit, and before a NaN unless the user says.
+inline constexpr std::uint64_t kDefaultKeepLast = 16;
+
 struct Choices {
   schema::Level level = schema::Level::FULL;
   bool reachable = false;
@@ -21,6 +24,10 @@ struct Choices {
   std::vector<std::string> nvtx_exclude;
   // Those of the above that keep some changes from their own stops, as options.
   std::vector<std::string> selection;
+  std::uint64_t keep_last = 0;  // 0 to keep all.
+  bool until_nan = false;
+  std::uint64_t max_size = 0;  // 0 for half the free disk.
+  double hang_after = 0;       // In seconds; 0 for never.
 };
 
 }  // namespace warptape

@@ -8,14 +8,19 @@ namespace warptape::collector {
 bool ChunkQueue::Add(const NamedChunk& chunk) {
   // Large enough to spread the cost of a write, and small enough to stay in a core's cache.
   constexpr std::size_t kBatchSize = 8;
-  if (writer_.Claim(chunk.fingerprint)) batch_.push_back(chunk);
+  if (scratch_ != nullptr ? scratch_->Claim(chunk) : writer_.Claim(chunk.fingerprint)) {
+    batch_.push_back(chunk);
+    (scratch_ != nullptr ? diverted_bytes_ : bytes_) += chunk.bytes.size();
+  }
   return batch_.size() == kBatchSize;
 }
 
 std::uint64_t ChunkQueue::Mark() {
   if (!batch_.empty()) {
     running_.push_back(workers_.Submit(std::packaged_task<void()>(
-        [&writer = writer_, batch = std::exchange(batch_, {})] { writer.Store(batch); })));
+        [&writer = writer_, scratch = scratch_, batch = std::exchange(batch_, {})] {
+          scratch != nullptr ? scratch->Store(batch) : writer.Store(batch);
+        })));
   }
   return written_ + running_.size();
 }
@@ -29,6 +34,11 @@ bool ChunkQueue::IsWritten(std::uint64_t mark) {
     ++written_;
   }
   return written_ >= mark;
+}
+
+void ChunkQueue::DivertTo(ScratchFile& scratch) {
+  Mark();
+  scratch_ = &scratch;
 }
 
 void ChunkQueue::Abandon() {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "formats/tape_writer.h"
+#include "recorder/collector/scratch_file.h"
 #include "recorder/collector/worker_pool.h"
 
 namespace warptape::collector {
@@ -27,6 +28,12 @@ class ChunkQueue {
   [[nodiscard]] bool IsWritten(std::uint64_t mark);
   // Waits until no worker is reading anything that was added.
   void Abandon();
+  // Chunks that are added from now on go there instead.
+  void DivertTo(ScratchFile& scratch);
+
+  // The size of the new chunks so far, uncompressed: of those for the tape, and of the others.
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+  [[nodiscard]] std::uint64_t diverted_bytes() const { return diverted_bytes_; }
 
  private:
   TapeWriter& writer_;
@@ -34,6 +41,9 @@ class ChunkQueue {
   std::vector<NamedChunk> batch_;
   std::deque<std::future<void>> running_;
   std::uint64_t written_ = 0;
+  ScratchFile* scratch_ = nullptr;
+  std::uint64_t bytes_ = 0;
+  std::uint64_t diverted_bytes_ = 0;
 };
 
 }  // namespace warptape::collector

@@ -26,16 +26,19 @@ std::optional<debugger::RunningKernel> HaltWriter::Running() {
   const std::optional<Timeline::Running> running = router_.timeline().WriteRunning();
   if (!running) return {};
   const schema::Launch::Reader launch = running->operation.getLaunch();
-  const ReportRouter::Kernel& kernel = router_.kernel(launch.getKernel());
+  router_.halted = true;
+  const schema::Kernel::Reader kernel = router_.kernel(launch.getKernel());
   return debugger::RunningKernel{
-      .registers = kernel.registers,
+      .registers = kernel.getRegisters(),
       .shared_address = SharedMemoryStart(router_.gpu(running->context).architecture),
-      .shared_size = std::uint64_t{kernel.static_shared_memory} + launch.getDynamicSharedMemory()};
+      .shared_size =
+          std::uint64_t{kernel.getStaticSharedMemory()} + launch.getDynamicSharedMemory()};
 }
 
 void HaltWriter::AddHalt(schema::Stop::Kind kind, schema::Halt::Builder halt,
                          const std::optional<Bytes>& shared_memory) {
   const std::scoped_lock lock(mutex_);
+  router_.halted = false;
   const std::optional<Timeline::Running> running = router_.timeline().WriteRunning();
   if (!running) return Gap("a halt is missing: its launch ended while it was being read");
   if (shared_memory) {
@@ -50,10 +53,10 @@ void HaltWriter::AddHalt(schema::Stop::Kind kind, schema::Halt::Builder halt,
   Draft<schema::Event> event;
   schema::Stop::Builder stop = event->initStop();
   stop.setKind(kind);
-  stop.setOperationsBack(writer_.counts().operations - 1 - Number(running->id));
+  stop.setOperationsBack(keeper_.counts().operations - 1 - Number(running->id));
   stop.setHalt(halt);
   if (level_ != schema::Level::TRACE) AddGlobalMemory(running->context, stop);
-  writer_.Add(event->asReader());
+  keeper_.Add(event->asReader());
   writer_.Flush();
 }
 
@@ -65,13 +68,13 @@ void HaltWriter::AddGlobalMemory(std::uint32_t context, schema::Stop::Builder st
     IpcReader& reader =
         readers_.try_emplace(gpu.uuid, gpu.uuid, router_.chunks(), level_ == schema::Level::FULL)
             .first->second;
-    reading = reader.Read(writer_.state(), gpu.handles);
+    reading = reader.Read(keeper_.state(), gpu.handles);
   } catch (const Error& error) {
     why = error.what();
   }
   WriteChanges(reading.changes, stop);
   std::vector<std::uint32_t> unread;
-  for (const auto& [id, buffer] : writer_.state().buffers()) {
+  for (const auto& [id, buffer] : keeper_.state().buffers()) {
     const bool fixed = buffer.allocation->getKind() == schema::Buffer::Kind::CONSTANT;
     if (!fixed && !std::ranges::binary_search(reading.read, id)) unread.push_back(Number(id));
   }

@@ -13,9 +13,9 @@ namespace warptape::collector {
 
 class HaltWriter : public debugger::Recording {
  public:
-  // `mutex` guards `router` and `writer`, which the debugger's thread now uses too.
-  HaltWriter(std::mutex& mutex, ReportRouter& router, TapeWriter& writer, schema::Level level)
-      : mutex_(mutex), router_(router), writer_(writer), level_(level) {}
+  // `mutex` guards `router` and `keeper`, which the debugger's thread now uses too.
+  HaltWriter(std::mutex& mutex, ReportRouter& router, Keeper& keeper, schema::Level level)
+      : mutex_(mutex), router_(router), keeper_(keeper), writer_(keeper.writer()), level_(level) {}
   ~HaltWriter() override;
 
   std::optional<debugger::RunningKernel> Running() override;
@@ -30,6 +30,7 @@ class HaltWriter : public debugger::Recording {
 
   std::mutex& mutex_;
   ReportRouter& router_;
+  Keeper& keeper_;
   TapeWriter& writer_;
   const schema::Level level_;
   std::map<Bytes, IpcReader> readers_;  // By GPU.

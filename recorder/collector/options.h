@@ -3,14 +3,23 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "formats/device_state.h"
 #include "formats/file.h"
 #include "formats/tape_index.h"
 #include "recorder/choices.h"
+#include "recorder/collector/cost_meter.h"
 
 namespace warptape::collector {
+
+// Says where a launch wrote a NaN, if it did, given the state before it and a way to read chunks.
+using NanTest = std::function<std::optional<std::string>(
+    schema::Kernel::Reader, schema::Launch::Reader, const DeviceState&, schema::Stop::Reader,
+    const std::function<bool(const Fingerprint&, Bytes&)>&)>;
 
 struct Options {
   Choices choices;
@@ -19,6 +28,18 @@ struct Options {
   std::vector<std::string> program;
   std::vector<std::string> environment;  // NAME=value, added to ours.
   std::filesystem::path agent;
+
+  // These are called on the recording's threads.
+  std::function<NanTest()> new_nan_test;                               // One for each process.
+  std::function<void(const Cost&, std::uint64_t size_limit)> on_cost;  // At most once.
+  std::function<void(std::uint64_t size_limit)> on_size_limit;         // Likewise.
+};
+
+// Why the recorder ended the program.
+struct Finding {
+  enum class Kind : std::uint8_t { kNan, kHang };
+  Kind kind{};
+  std::string text;
 };
 
 struct TapeOutcome {
@@ -26,6 +47,7 @@ struct TapeOutcome {
   Counts counts;
   std::uint64_t size = 0;
   std::size_t gaps = 0;
+  std::optional<Finding> finding;
 };
 
 struct Outcome {

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "recorder/collector/halt_writer.h"
+#include "recorder/collector/run_watch.h"
 #include "recorder/collector/toolkit.h"
 
 namespace warptape::collector {
@@ -57,7 +58,13 @@ void DescribeRun(const Setup& setup, schema::Run::Builder run) {
 }  // namespace
 
 ProcessRecording::ProcessRecording(Setup& setup, TapeFiles::Created tape, std::optional<int> rank)
-    : setup_(setup), path_(std::move(tape.path)), writer_(std::move(tape.file)) {
+    : setup_(setup),
+      path_(std::move(tape.path)),
+      writer_(std::move(tape.file)),
+      keeper_(writer_, setup.budget,
+              {.level = setup.options.choices.level,
+               .last = setup.options.choices.keep_last,
+               .folder = ScratchFolder(path_)}) {
   Draft<schema::Definition> definition;
   DescribeRun(setup, definition->initRun());
   definition->getRun().setRank(rank.value_or(-1));
@@ -90,7 +97,9 @@ void ProcessRecording::Finish(std::optional<int> wait_status, Outcome& outcome) 
   Draft<schema::Definition> definition;
   schema::Ending::Builder ending = definition->initEnding();
   ending.setDuration((std::chrono::system_clock::now() - setup_.started) / 1ns);
-  if (!wait_status) {
+  if (finding_ && finding_->kind == Finding::Kind::kHang) {
+    ending.setHang();
+  } else if (!wait_status) {
     ending.setUnknown();
   } else if (WIFSIGNALED(*wait_status)) {
     ending.setSignal(WTERMSIG(*wait_status));
@@ -99,13 +108,15 @@ void ProcessRecording::Finish(std::optional<int> wait_status, Outcome& outcome) 
   }
   try {
     if (!writer_.failed()) {
+      keeper_.Close(setup_.workers);  // For a recording that ended early.
       writer_.Flush();
       writer_.Define(*definition);
       writer_.Finish();
       outcome.tapes.push_back({.path = path_,
                                .counts = writer_.counts(),
                                .size = writer_.size(),
-                               .gaps = writer_.gaps()});
+                               .gaps = writer_.gaps(),
+                               .finding = finding_});
     }
   } catch (const Error& error) {
     problems_.emplace_back(error.what());
@@ -116,7 +127,8 @@ void ProcessRecording::Finish(std::optional<int> wait_status, Outcome& outcome) 
 void ProcessRecording::Record(Descriptor socket) {
   const Choices& choices = setup_.options.choices;
   AgentConnection agent(std::move(socket));
-  ReportRouter router(agent, writer_, setup_.workers, choices);
+  ReportRouter router(agent, keeper_, setup_.workers, choices);
+  RunWatch watch(setup_, router, keeper_);
   SendSettings(agent);
   std::jthread debugging;
   if (choices.live) {
@@ -134,13 +146,20 @@ void ProcessRecording::Record(Descriptor socket) {
     agent.SendByte();
   }
   try {
-    Pump(agent, router);
+    Pump(agent, router, watch);
   } catch (...) {
     agent.HangUp();  // Now, since the debugger's thread ends only once the program gets on.
     throw;
   }
   debugging = {};
   router.Finish();
+  finding_ = watch.finding();
+  if (finding_) {
+    setup_.ending = true;
+    writer_.AddGap(schema::Gap::Subject::STATE,
+                   fmt::format("the recording was ended: {}", finding_->text),
+                   OperationId{writer_.counts().operations});
+  }
   if (!router.failure().empty()) problems_.push_back(router.failure());
 }
 
@@ -160,13 +179,14 @@ void ProcessRecording::SendSettings(AgentConnection& agent) const {
   agent.Send(settings.message());
 }
 
-void ProcessRecording::Pump(AgentConnection& agent, ReportRouter& router) {
+void ProcessRecording::Pump(AgentConnection& agent, ReportRouter& router, RunWatch& watch) {
   // What a killed recorder can lose. Flushing more often would cost compression.
   constexpr auto kFlushInterval = 200ms;
   // The GPU cannot wake us, so this polls: often while it is busy, and seldom while it is not.
   constexpr std::chrono::microseconds kShortestRest = 20us;
   constexpr std::chrono::microseconds kLongestRest = 1ms;
   auto flushed = Clock::now();
+  bool killed = false;
   for (auto rest = kShortestRest; !agent.closed(); agent.Wait(rest)) {
     const std::scoped_lock lock(mutex_);
     const bool moved = router.Pump();
@@ -174,7 +194,12 @@ void ProcessRecording::Pump(AgentConnection& agent, ReportRouter& router) {
     const bool hurry =
         router.busy() || (moved && setup_.options.choices.level != schema::Level::TRACE);
     rest = hurry ? kShortestRest : std::min(2 * rest, kLongestRest);
-    if (Clock::now() - flushed > kFlushInterval) {
+    const auto now = Clock::now();
+    watch.Look(now);
+    if (watch.finding()) setup_.ending = true;
+    // No other signal is sure to end a process that waits for its GPU.
+    if (setup_.ending && !agent.closed() && !std::exchange(killed, true)) kill(process_, SIGKILL);
+    if (now - flushed > kFlushInterval) {
       writer_.Flush();
       flushed = Clock::now();
     }
@@ -184,14 +209,15 @@ void ProcessRecording::Pump(AgentConnection& agent, ReportRouter& router) {
 void ProcessRecording::Debug(std::unique_ptr<debugger::LiveDebugger> debugger,
                              ReportRouter& router) {
   try {
-    HaltWriter halts(mutex_, router, writer_, setup_.options.choices.level);
+    HaltWriter halts(mutex_, router, keeper_, setup_.options.choices.level);
     debugger->Run(halts);
   } catch (const std::exception& error) {
     AddProblem(fmt::format("debugging ended early: {}", error.what()),
                schema::Gap::Subject::BREAKPOINT);
   }
   if (!debugger->fault().empty()) {
-    AddProblem(fmt::format("a kernel failed, which under cuda-gdb ends the program: {}", debugger->fault()),
+    AddProblem(fmt::format("a kernel failed, which under cuda-gdb ends the program: {}",
+                           debugger->fault()),
                schema::Gap::Subject::STATE);
   }
   breakpoints_ = debugger->breakpoints();

@@ -2,15 +2,13 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <mutex>
 #include <optional>
 #include <thread>
 
 #include "formats/tape_writer.h"
-#include "recorder/collector/options.h"
+#include "recorder/collector/setup.h"
 #include "recorder/collector/tape_files.h"
-#include "recorder/collector/worker_pool.h"
 #include "recorder/debugger/live_debugger.h"
 #include "recorder/local_socket.h"
 
@@ -18,15 +16,7 @@ namespace warptape::collector {
 
 class AgentConnection;
 class ReportRouter;
-
-// What the processes of one recording share.
-struct Setup {
-  const Options& options;
-  Environment environment;    // The program's.
-  std::filesystem::path gdb;  // Only when live.
-  WorkerPool workers;
-  std::chrono::system_clock::time_point started = std::chrono::system_clock::now();
-};
+class RunWatch;
 
 class ProcessRecording {
  public:
@@ -49,7 +39,7 @@ class ProcessRecording {
  private:
   void Record(Descriptor socket);
   void SendSettings(AgentConnection& agent) const;
-  void Pump(AgentConnection& agent, ReportRouter& router);
+  void Pump(AgentConnection& agent, ReportRouter& router, RunWatch& watch);
   void Debug(std::unique_ptr<debugger::LiveDebugger> debugger, ReportRouter& router);
 
   Setup& setup_;
@@ -57,6 +47,8 @@ class ProcessRecording {
   pid_t process_ = 0;
   std::mutex mutex_;
   TapeWriter writer_;
+  Keeper keeper_;
+  std::optional<Finding> finding_;
   std::vector<std::string> problems_;
   std::vector<debugger::Breakpoint> breakpoints_;
   std::atomic<bool> following_ = false;

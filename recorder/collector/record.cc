@@ -78,6 +78,8 @@ class Supervisor {
 
   Outcome Run() {
     TapeFiles files(options_.output, options_.overwrite);
+    const std::uint64_t max_size = options_.choices.max_size;
+    setup_.budget.limit = max_size != 0 ? max_size : DefaultSizeLimit(options_.output);
     Start();
     while (!status_ || std::ranges::any_of(recordings_, &ProcessRecording::following)) {
       std::array<pollfd, 2> sources{{{.fd = signals_.descriptor(), .events = POLLIN},
@@ -85,6 +87,7 @@ class Supervisor {
       poll(sources.data(), sources.size(), status_ ? 1 : 200);
       signals_.PassOn(Recipients());
       if (int status = 0; !status_ && waitpid(child_, &status, WNOHANG) == child_) status_ = status;
+      EndLauncher();
       while (Accept(files)) seen_ = true;
       FinishHelpers();
     }
@@ -121,6 +124,19 @@ class Supervisor {
                    .environment = environment,
                    .blocked_signals = signals_.blocked_before()}
                  .Start();
+  }
+
+  // Each CUDA process is killed by its own recording. This is for a script or launcher above them,
+  // which first gets the chance to tidy up.
+  void EndLauncher() {
+    if (!setup_.ending || status_) return;
+    const auto now = std::chrono::steady_clock::now();
+    if (!asked_to_end_) {
+      asked_to_end_ = now;
+      kill(child_, SIGTERM);
+    } else if (now - *asked_to_end_ > std::chrono::seconds(10)) {
+      kill(child_, SIGKILL);
+    }
   }
 
   // The program, or once that has ended, the processes that keep us waiting.
@@ -192,6 +208,7 @@ class Supervisor {
   Descriptor listener_;
   pid_t child_ = 0;
   std::optional<int> status_;
+  std::optional<std::chrono::steady_clock::time_point> asked_to_end_;
   bool seen_ = false;
   std::list<ProcessRecording> recordings_;
   std::map<std::string, debugger::Breakpoint> breakpoints_;

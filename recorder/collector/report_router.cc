@@ -5,17 +5,20 @@
 
 namespace warptape::collector {
 
-ReportRouter::ReportRouter(AgentConnection& agent, TapeWriter& writer, WorkerPool& workers,
+ReportRouter::ReportRouter(AgentConnection& agent, Keeper& keeper, WorkerPool& workers,
                            const Choices& choices)
     : agent_(agent),
-      writer_(writer),
+      keeper_(keeper),
+      writer_(keeper.writer()),
+      workers_(workers),
       choices_(choices),
       filter_(choices.kernel_name),
-      chunks_(writer, workers),
-      timeline_(writer, choices.level),
-      timings_(writer),
-      code_(writer, choices.level),
+      chunks_(writer_, workers),
+      timeline_(keeper, choices.level),
+      timings_(keeper),
+      code_(writer_, choices.level),
       has_cupti_(!choices.live) {
+  TendKeeper();
   timeline_.on_operation = [this](OperationId id, schema::Operation::Reader operation) {
     timings_.AddOperation(id, operation);
   };
@@ -50,6 +53,7 @@ bool ReportRouter::Pump() {
     if (!gpus_[id].reader) timeline_.EndContext(id);
   }
   timeline_.Advance();
+  if (moved) TendKeeper();
   return moved;
 }
 
@@ -62,16 +66,15 @@ bool ReportRouter::busy() const {
       gpus_, [](const auto& entry) { return entry.second.reader && !entry.second.reader->idle(); });
 }
 
+bool ReportRouter::sweeping() const {
+  return std::ranges::any_of(gpus_, [](const auto& entry) { return entry.second.sweeping(); });
+}
+
 void ReportRouter::Finish() {
   PumpAll();
-  if (const std::vector<OperationId> unfinished = timeline_.Finish(); !unfinished.empty()) {
-    writer_.AddGap(
-        schema::Gap::Subject::STATE,
-        fmt::format("{} operations have no stop, from operation {} on: it failed, or the "
-                    "program ended before it did",
-                    unfinished.size(), Number(unfinished.front())),
-        unfinished.front());
-  }
+  const std::vector<OperationId> unfinished = timeline_.Finish();
+  keeper_.Close(workers_);
+  AddUnfinishedGap(unfinished);
   if (!failure_.empty()) {
     writer_.AddGap(schema::Gap::Subject::STATE, failure_, OperationId{writer_.counts().operations});
   }
@@ -81,6 +84,28 @@ void ReportRouter::Finish() {
                    "the last timings and the audit of launches are missing: the program ended "
                    "without running its exit handlers");
   }
+}
+
+void ReportRouter::TendKeeper() {
+  keeper_.Tend(chunks_, [this](const ChunkVisitor& visit) {
+    timeline_.ForEachChunk(visit);
+    for (const auto& [id, gpu] : gpus_) {
+      if (gpu.reader) gpu.reader->ForEachChunk(visit);
+    }
+  });
+}
+
+void ReportRouter::AddUnfinishedGap(const std::vector<OperationId>& unfinished) {
+  std::vector<OperationId> kept;
+  for (const OperationId id : unfinished) {
+    if (const std::optional<OperationId> number = keeper_.OnTape(id)) kept.push_back(*number);
+  }
+  if (kept.empty()) return;
+  writer_.AddGap(schema::Gap::Subject::STATE,
+                 fmt::format("{} operations have no stop, from operation {} on: it failed, or the "
+                             "program ended before it did",
+                             kept.size(), Number(kept.front())),
+                 kept.front());
 }
 
 void ReportRouter::Take(protocol::Report::Reader report) {
@@ -150,8 +175,7 @@ void ReportRouter::Take(protocol::Kernel::Reader report) {
   if (kernel.getId() == 0) return;
   writer_.Define(*definition);
   timings_.AddKernel(kernel);
-  kernels_[kernel.getId()] = {.registers = kernel.getRegisters(),
-                              .static_shared_memory = kernel.getStaticSharedMemory()};
+  kernels_.emplace(kernel.getId(), kernel);
 }
 
 void ReportRouter::Take(protocol::HostStack::Reader stack) {

@@ -20,8 +20,7 @@ namespace warptape::collector {
 
 class ReportRouter {
  public:
-  ReportRouter(AgentConnection& agent, TapeWriter& writer, WorkerPool& workers,
-               const Choices& choices);
+  ReportRouter(AgentConnection& agent, Keeper& keeper, WorkerPool& workers, const Choices& choices);
   ReportRouter(const ReportRouter&) = delete;
   ReportRouter& operator=(const ReportRouter&) = delete;
   // Lets any sweep that waits for room give up.
@@ -33,6 +32,8 @@ class ReportRouter {
   void PumpAll();
   // Whether chunks are on their way to the tape.
   [[nodiscard]] bool busy() const;
+  // Whether a sweep is running on any GPU.
+  [[nodiscard]] bool sweeping() const;
   void Finish();
 
   struct Gpu {
@@ -42,19 +43,25 @@ class ReportRouter {
     std::optional<RingReader> reader;
     bool ended = false;
     IpcHandles handles;
-  };
-  struct Kernel {
-    std::uint32_t registers = 0;
-    std::uint32_t static_shared_memory = 0;
+
+    // Whether it is doing the recorder's work instead of the program's.
+    [[nodiscard]] bool sweeping() const {
+      return ring && Acquire((*ring)->started) != Acquire((*ring)->ended);
+    }
   };
   [[nodiscard]] const Gpu& gpu(std::uint32_t context) const { return gpus_.at(context); }
-  [[nodiscard]] const Kernel& kernel(std::uint32_t id) const { return kernels_.at(id); }
+  [[nodiscard]] schema::Kernel::Reader kernel(std::uint32_t id) const { return *kernels_.at(id); }
   [[nodiscard]] Timeline& timeline() { return timeline_; }
   [[nodiscard]] ChunkQueue& chunks() { return chunks_; }
   // Why the agent gave up, if it did.
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
+  // Set while the debugger holds the program.
+  bool halted = false;
+
  private:
+  void TendKeeper();
+  void AddUnfinishedGap(const std::vector<OperationId>& unfinished);
   void Take(protocol::Report::Reader report);
   void Take(protocol::Context::Reader context);
   void Take(protocol::Kernel::Reader report);
@@ -62,11 +69,13 @@ class ReportRouter {
   void Take(protocol::Join::Reader join);
 
   AgentConnection& agent_;
+  Keeper& keeper_;
   TapeWriter& writer_;
+  WorkerPool& workers_;
   const Choices& choices_;
   const KernelFilter filter_;
   std::map<std::uint32_t, Gpu> gpus_;
-  std::map<std::uint32_t, Kernel> kernels_;
+  std::map<std::uint32_t, RecordCopy<schema::Kernel>> kernels_;
   ChunkQueue chunks_;
   Timeline timeline_;
   TimingMatcher timings_;

@@ -23,6 +23,16 @@ bool RingReader::Poll(std::vector<SweepResult>& results) {
   return moved;
 }
 
+void RingReader::ForEachChunk(const ChunkVisitor& visit) const {
+  for (const auto& [sweep, changes] : open_sweeps_) {
+    for (const ChunkChange& change : changes) visit(change.fingerprint);
+  }
+  for (const Waiting& waiting : waiting_) {
+    if (!waiting.result) continue;
+    for (const ChunkChange& change : waiting.result->changes) visit(change.fingerprint);
+  }
+}
+
 void RingReader::Take(const RingEntry& entry) {
   if (entry.length > kChunkSize || entry.tag != static_cast<std::uint32_t>(entry.ticket + 1)) {
     throw Error(ErrorKind::kDamaged, "the program overwrote the recorder's memory");

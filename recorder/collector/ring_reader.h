@@ -31,6 +31,8 @@ class RingReader {
   bool Poll(std::vector<SweepResult>& results);
   // Whether all that was read has been handed on.
   [[nodiscard]] bool idle() const { return waiting_.empty(); }
+  // Visits the chunks of the sweeps that have not been.
+  void ForEachChunk(const ChunkVisitor& visit) const;
 
  private:
   struct Waiting {

@@ -5,6 +5,7 @@
 #include <array>
 #include <charconv>
 #include <climits>
+#include <limits>
 #include <utility>
 
 namespace warptape::collector {
@@ -43,6 +44,20 @@ std::string HostName() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), name.size() - 1);
   return name.data();
+}
+
+fs::path ScratchFolder(const fs::path& tape) {
+  std::error_code ignored;
+  return fs::is_other(tape, ignored) ? fs::temp_directory_path(ignored)
+                                     : fs::absolute(tape).parent_path();
+}
+
+std::uint64_t DefaultSizeLimit(const fs::path& tape) {
+  std::error_code error;
+  const fs::space_info disk = fs::space(ScratchFolder(tape), error);
+  // Some network file systems report no size at all.
+  const bool unknown = error || disk.capacity == 0 || fs::is_other(tape, error);
+  return unknown ? std::numeric_limits<std::uint64_t>::max() : disk.available / 2;
 }
 
 TapeFiles::TapeFiles(fs::path output, Overwrite overwrite)

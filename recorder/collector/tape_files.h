@@ -18,6 +18,11 @@ namespace warptape::collector {
 
 [[nodiscard]] std::string HostName();
 
+// Beside the tape, unless that is a device or a pipe.
+[[nodiscard]] std::filesystem::path ScratchFolder(const std::filesystem::path& tape);
+// Half the free room on the tape's disk, or the largest number where it has no disk.
+[[nodiscard]] std::uint64_t DefaultSizeLimit(const std::filesystem::path& tape);
+
 class TapeFiles {
  public:
   // Creates the first tape now if its name is known, so that a mistake shows before the run.

@@ -8,11 +8,15 @@ namespace {
 // A kernel that runs for the whole program overlaps without end.
 constexpr std::size_t kMostOverlaps = 1024;
 
+std::uint32_t KernelOf(schema::Operation::Reader operation) {
+  return operation.isLaunch() ? operation.getLaunch().getKernel() : 0;
+}
+
 }  // namespace
 
 template <typename T>
 typename T::Reader Timeline::Item::As() const {
-  return capnp::readMessageUnchecked<T>(reinterpret_cast<const capnp::word*>(record.data()) + 1);
+  return RecordCopy<T>::ReadCopy(record);
 }
 
 template <typename Reader>
@@ -73,6 +77,33 @@ std::optional<Timeline::Running> Timeline::WriteRunning() {
       .id = lane.open.at(head.sweep).id, .context = head.context, .operation = operation};
 }
 
+std::optional<Timeline::Awaited> Timeline::OldestAwaited() const {
+  for (const auto& [context, lane] : lanes_) {
+    if (lane.open.empty() || lane.ended) continue;
+    const auto& [sweep, open] = *lane.open.begin();
+    return Awaited{.context = context,
+                   .sweep = sweep,
+                   .which = open.which,
+                   .kernel = open.kernel,
+                   .overtaken = lane.last_ended > sweep};
+  }
+  if (queue_.empty() || queue_.front().is_join) return {};
+  const Item& head = queue_.front();
+  const auto operation = head.As<protocol::Step>().getEvent().getOperation();
+  return Awaited{.context = head.context,
+                 .sweep = head.sweep,
+                 .which = operation.which(),
+                 .kernel = KernelOf(operation)};
+}
+
+void Timeline::ForEachChunk(const ChunkVisitor& visit) const {
+  for (const auto& [context, lane] : lanes_) {
+    for (const SweepResult& result : lane.results) {
+      for (const ChunkChange& change : result.changes) visit(change.fingerprint);
+    }
+  }
+}
+
 bool Timeline::WriteStops(std::uint32_t context, Lane& lane) {
   bool moved = false;
   for (; !lane.results.empty(); lane.results.pop_front(), moved = true) {
@@ -86,7 +117,8 @@ bool Timeline::WriteStops(std::uint32_t context, Lane& lane) {
     }
     if (const auto open = lane.open.extract(result.number)) {
       if (level_ != schema::Level::TRACE) WriteStop(open.mapped(), result);
-      if (on_launch_timed && open.mapped().is_launch && lane.last_ended + 1 == result.number) {
+      if (on_launch_timed && open.mapped().which == schema::Operation::LAUNCH &&
+          lane.last_ended + 1 == result.number) {
         on_launch_timed(open.mapped().id, lane.last_end_time, result.start_time);
       }
     }
@@ -119,10 +151,10 @@ bool Timeline::WriteHead() {
   return true;
 }
 
-void Timeline::WriteEvent(schema::Event::Reader event) {
-  writer_.Add(event);
+void Timeline::WriteEvent(schema::Event::Reader event, bool awaits_stop) {
+  keeper_.Add(event, awaits_stop);
   if (event.isOperation() && on_operation) {
-    on_operation(OperationId{writer_.counts().operations - 1}, event.getOperation());
+    on_operation(OperationId{keeper_.counts().operations - 1}, event.getOperation());
   }
 }
 
@@ -130,19 +162,21 @@ void Timeline::WriteOperation(Item& item, Lane& lane) {
   const protocol::Step::Reader step = item.As<protocol::Step>();
   item.written = true;
   lane.last_written = item.sweep;
+  const bool awaits_stop = level_ != schema::Level::TRACE;
   if (const auto refusal = lane.refusals.extract(item.sweep)) {
     Draft<schema::Event> refused(step.getEvent());
     refused->getOperation().setError(refusal.mapped());
-    WriteEvent(*refused);
+    WriteEvent(*refused, awaits_stop);
   } else {
-    WriteEvent(step.getEvent());
+    WriteEvent(step.getEvent(), awaits_stop);
   }
   // Even a refused operation has its stop, since its sweep may have found something.
   const schema::Operation::Reader operation = step.getEvent().getOperation();
   const bool transfer = operation.isCopy() || operation.isMemset();
-  Open open{.id = OperationId{writer_.counts().operations - 1},
+  Open open{.id = OperationId{keeper_.counts().operations - 1},
             .kind = transfer ? schema::Stop::Kind::COPY : schema::Stop::Kind::LAUNCH,
-            .is_launch = operation.isLaunch(),
+            .which = operation.which(),
+            .kernel = KernelOf(operation),
             .span = step.getSpan()};
   for (auto& [sweep, other] : lane.open) {
     if (lane.ended && lane.results.empty()) break;
@@ -165,26 +199,26 @@ void Timeline::WriteJoin(protocol::Join::Reader join, SweepResult* baselines) {
     Draft<schema::Event> event;
     event->setAllocate(buffer);
     if (!prints.empty()) event->getAllocate().setBaseline(AsData(prints));
-    writer_.Add(event->asReader());
+    keeper_.Add(event->asReader());
   }
 }
 
 void Timeline::WriteStop(const Open& open, SweepResult& result) {
   // A sweep that was overtaken can end after a buffer of its has gone.
   std::erase_if(result.changes, [&](const ChunkChange& change) {
-    const BufferState* buffer = writer_.state().Find(change.buffer);
+    const BufferState* buffer = keeper_.state().Find(change.buffer);
     return buffer == nullptr || buffer->current.empty();
   });
   Draft<schema::Event> event;
   schema::Stop::Builder stop = event->initStop();
   stop.setKind(open.kind);
-  stop.setOperationsBack(writer_.counts().operations - 1 - Number(open.id));
+  stop.setOperationsBack(keeper_.counts().operations - 1 - Number(open.id));
   stop.setSpan(open.span);
   WriteChanges(result.changes, stop);
   if (!open.overlapped.empty()) {
     stop.setOverlapped(kj::arrayPtr(open.overlapped.data(), open.overlapped.size()));
   }
-  writer_.Add(event->asReader());
+  keeper_.Add(event->asReader());
 }
 
 }  // namespace warptape::collector

@@ -13,7 +13,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "formats/tape_writer.h"
+#include "recorder/collector/keeper.h"
 #include "recorder/collector/ring_reader.h"
 #include "recorder/protocol.capnp.h"
 
@@ -21,7 +21,7 @@ namespace warptape::collector {
 
 class Timeline {
  public:
-  Timeline(TapeWriter& writer, schema::Level level) : writer_(writer), level_(level) {}
+  Timeline(Keeper& keeper, schema::Level level) : keeper_(keeper), level_(level) {}
 
   void Add(protocol::Step::Reader step);
   void Add(protocol::Join::Reader join);
@@ -40,8 +40,20 @@ class Timeline {
     std::uint32_t context;
     schema::Operation::Reader operation;  // Until the next Advance.
   };
-  // Writes the operation whose turn it is. The writer's state is then the one before it.
+  // Writes the operation whose turn it is. The keeper's state is then the one before it.
   std::optional<Running> WriteRunning();
+
+  struct Awaited {
+    std::uint32_t context = 0;
+    std::uint64_t sweep = 0;
+    schema::Operation::Which which{};
+    std::uint32_t kernel = 0;
+    bool overtaken = false;  // Later operations were let go, so sweeps may run meanwhile.
+  };
+  // The first operation whose sweep has not ended.
+  [[nodiscard]] std::optional<Awaited> OldestAwaited() const;
+  // Visits the chunks of the results that have not been written.
+  void ForEachChunk(const ChunkVisitor& visit) const;
 
   std::function<void(OperationId, schema::Operation::Reader)> on_operation;
   // With the time between the sweep before an operation and its own.
@@ -62,7 +74,8 @@ class Timeline {
   struct Open {
     OperationId id;
     schema::Stop::Kind kind;
-    bool is_launch = false;
+    schema::Operation::Which which{};
+    std::uint32_t kernel = 0;
     std::uint32_t span = 0;
     std::vector<std::uint64_t> overlapped;
   };
@@ -84,12 +97,12 @@ class Timeline {
   void Queue(Reader report, bool is_join);
   bool WriteStops(std::uint32_t context, Lane& lane);
   bool WriteHead();
-  void WriteEvent(schema::Event::Reader event);
+  void WriteEvent(schema::Event::Reader event, bool awaits_stop = false);
   void WriteOperation(Item& item, Lane& lane);
   void WriteJoin(protocol::Join::Reader join, SweepResult* baselines);
   void WriteStop(const Open& open, SweepResult& result);
 
-  TapeWriter& writer_;
+  Keeper& keeper_;
   const schema::Level level_;
   std::deque<Item> queue_;
   std::map<std::uint32_t, Lane> lanes_;

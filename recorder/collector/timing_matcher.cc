@@ -68,20 +68,22 @@ void TimingMatcher::Finish(bool complete) {
     total.agent += counts.agent;
     total.cupti += counts.cupti;
     if (counts.cupti > counts.agent) {
-      writer_.AddGap(schema::Gap::Subject::STATE,
-                     fmt::format("{} launches of {} ran that CUPTI saw and the recorder did not",
-                                 counts.cupti - counts.agent, Demangle(name)));
+      keeper_.writer().AddGap(
+          schema::Gap::Subject::STATE,
+          fmt::format("{} launches of {} ran that CUPTI saw and the recorder did not",
+                      counts.cupti - counts.agent, Demangle(name)));
     }
   }
   if (!complete) return;
   if (total.agent > total.cupti) {
-    writer_.AddGap(schema::Gap::Subject::TIMING,
-                   fmt::format("CUPTI reported only {} of {} launches", total.cupti, total.agent));
+    keeper_.writer().AddGap(
+        schema::Gap::Subject::TIMING,
+        fmt::format("CUPTI reported only {} of {} launches", total.cupti, total.agent));
   }
   Draft<schema::Definition> definition;
   definition->initAudit().setAgentLaunches(total.agent);
   definition->getAudit().setCuptiLaunches(total.cupti);
-  writer_.Define(*definition);
+  keeper_.writer().Define(*definition);
 }
 
 void TimingMatcher::Write(OperationId id, std::uint64_t start, std::uint64_t end,
@@ -93,7 +95,7 @@ void TimingMatcher::Write(OperationId id, std::uint64_t start, std::uint64_t end
   timing->setStart(start);
   timing->setDuration(end - start);
   timing->setSource(source);
-  writer_.Add(timing->asReader());
+  keeper_.Add(timing->asReader());
 }
 
 template <typename Function>

@@ -10,14 +10,14 @@
 #include <string>
 #include <unordered_map>
 
-#include "formats/tape_writer.h"
+#include "recorder/collector/keeper.h"
 #include "recorder/protocol.capnp.h"
 
 namespace warptape::collector {
 
 class TimingMatcher {
  public:
-  explicit TimingMatcher(TapeWriter& writer) : writer_(writer) {}
+  explicit TimingMatcher(Keeper& keeper) : keeper_(keeper) {}
 
   void AddStream(protocol::Stream::Reader stream);
   void AddKernel(schema::Kernel::Reader kernel);
@@ -49,7 +49,7 @@ class TimingMatcher {
   template <typename Function>
   void Pair(const Key& key, Function add);
 
-  TapeWriter& writer_;
+  Keeper& keeper_;
   std::unordered_map<std::uint32_t, std::uint32_t> cupti_streams_;
   std::map<std::string, Counts, std::less<>> by_name_;
   std::unordered_map<std::uint32_t, Counts*> by_kernel_;

@@ -18,7 +18,7 @@ endforeach()
 warptape_folder_sources(sources stand_in_driver.cc stand_in_program.cc)
 warptape_test(recorder_test
   SOURCES ${sources} ${fatbins}
-  LINK warptape_recorder)
+  LINK warptape_recorder warptape_inspect)
 target_compile_definitions(recorder_test PRIVATE FATBIN_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 
 add_library(stand_in_driver SHARED stand_in_driver.cc)

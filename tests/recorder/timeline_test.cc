@@ -76,7 +76,9 @@ class TimelineTest : public ::testing::Test {
 
   testing::TemporaryFolder folder_;
   TapeWriter writer_{File::Create(folder_ / "tape", Overwrite::kNo)};
-  Timeline timeline_{writer_, schema::Level::FULL};
+  SizeBudget budget_;
+  Keeper keeper_{writer_, budget_, {}};
+  Timeline timeline_{keeper_, schema::Level::FULL};
 };
 
 TEST_F(TimelineTest, AFreeWaitsForTheStopOfTheLaunchBeforeIt) {
@@ -213,7 +215,7 @@ class TimingMatcherTest : public TimelineTest {
     return tape_.emplace(folder_ / "tape");
   }
 
-  TimingMatcher matcher_{writer_};
+  TimingMatcher matcher_{keeper_};
   std::optional<Tape> tape_;
 };
 

@@ -11,20 +11,24 @@ constexpr std::size_t kEntryOverhead = 192;
 // A program can make views without end, and can leave ranges open.
 constexpr std::size_t kMostRemembered = std::size_t{1} << 15;
 
+bool IsRealLaunch(schema::Event::Reader event) {
+  return event.getOperation().isLaunch() && event.getOperation().getError() == 0;
+}
+
 }  // namespace
 
 void Window::Add(schema::Event::Reader event, bool awaits_stop) {
   Entry entry{.event = Event(event), .awaits_stop = awaits_stop};
   if (event.isOperation()) {
     entry.operation = operations_++;
-    entry.counts = !limits_.has_stops && event.getOperation().isLaunch();
+    entry.counts = !limits_.has_stops && IsRealLaunch(event);
     if (awaits_stop) awaiting_.emplace(entry.operation, entry.event);
   } else if (event.isStop()) {
     ++stops_;
     entry.operation = operations_ - 1 - event.getStop().getOperationsBack();
     if (!IsHalt(event.getStop())) {
       const auto operation = awaiting_.extract(entry.operation);
-      entry.counts = operation && (*operation.mapped()).getOperation().isLaunch();
+      entry.counts = operation && IsRealLaunch(*operation.mapped());
     }
   }
   if (entry.counts) ++launches_;

@@ -49,7 +49,7 @@ def test_until_nan_ends_the_tape_at_that_launch(warptape, cases, case, launch, k
     assert f"launch {launch} of the run, {kernel}, wrote a NaN to {place}" in result.stderr
     kept = stops(warptape, "run.wtape")
     assert (len(kept), kept[-1]["kernel"]) == (16, kernel)
-    for stop, is_nan in ((14, False), (15, True)):
+    for stop, is_nan in ((13, False), (15, True)):
         where = ["--stop", stop, "arg0", "--as", "f32", "--offset", 70001, "--count", 1]
         assert ("nan" in warptape("show", "run.wtape", *where).stdout.lower()) == is_nan
     warptape("verify", "run.wtape")

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.sshd import sshd  # noqa: F401
+
 
 @pytest.fixture
 def record(warptape, build):
@@ -26,7 +28,17 @@ def test_the_last_launches_outlive_a_killed_program(record, tmp_path):
 def test_a_plan_says_what_to_keep(record, tmp_path):
     plan = tmp_path / "plan.toml"
     plan.write_text('[record]\nkeep_last = 3\nmax_size = "1.5GiB"\n')
-    assert record("--plan", plan, then="kill", status=137)["launches"] == 3
+    assert record("--plan", plan)["launches"] == 3
+
+
+def test_a_target_gets_them(warptape, build, sshd):  # noqa: F811
+    program = build / "tests" / "bin" / "stand_in_program"
+    remote = ["record", "--target", sshd.host, "--force", "-o", "run.wtape"]
+    options = ["--level=trace", "--keep-last=4", "--max-size=10 G"]
+    warptape(*remote, *options, "--", program, 9, "kill", env=sshd.environment, status=137)
+    assert warptape.json("info", "run.wtape")["launches"] == 4
+    options = ["--until-nan", "--hang-after=0.5"]
+    warptape(*remote, *options, "--", "sh", "-c", "exit 7", env=sshd.environment, status=7)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,8 @@ namespace {
 
 constexpr const char* kGroup = "What to record";
 
+std::string CheckNotEmpty(const std::string& text) { return text.empty() ? "it is empty" : ""; }
+
 std::string CheckLocation(const std::string& location) {
   const auto is_control = [](unsigned char c) { return c < ' '; };
   return location.empty() || std::ranges::any_of(location, is_control)
@@ -101,13 +103,16 @@ RecordChoices::RecordChoices(CLI::App& record) : record_(&record) {
       ->check(CheckLocation);
   record.add_flag("--live", choices_.live, "Run the program under cuda-gdb, without CUPTI")
       ->group(kGroup);
-  add("--kernel-name", "NAME", choices_.kernel_name, "Only this kernel, or regex:PATTERN");
+  add("--kernel-name", "NAME", choices_.kernel_name, "Only this kernel, or regex:PATTERN")
+      ->check(CheckNotEmpty);
   add("--launch-skip", "N", choices_.launch_skip, "Leave out the first N matching launches")
       ->check(CheckWholeNumber);
   add("--launch-count", "N", choices_.launch_count, "Take only N matching launches")
       ->check(CheckWholeNumber);
-  add("--nvtx-include", "RANGE", choices_.nvtx_include, "Only launches inside this NVTX range");
-  add("--nvtx-exclude", "RANGE", choices_.nvtx_exclude, "No launches inside this NVTX range");
+  add("--nvtx-include", "RANGE", choices_.nvtx_include, "Only launches inside this NVTX range")
+      ->check(CheckNotEmpty);
+  add("--nvtx-exclude", "RANGE", choices_.nvtx_exclude, "No launches inside this NVTX range")
+      ->check(CheckNotEmpty);
   add("--keep-last", "N", choices_.keep_last, "Write only the last N launches, when the run ends")
       ->check(CheckWholeNumber)
       ->check(CheckKeepLast);

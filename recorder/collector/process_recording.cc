@@ -7,6 +7,7 @@
 
 #include "recorder/collector/halt_writer.h"
 #include "recorder/collector/run_watch.h"
+#include "recorder/collector/tape_names.h"
 #include "recorder/collector/toolkit.h"
 
 namespace warptape::collector {
@@ -57,10 +58,11 @@ void DescribeRun(const Setup& setup, schema::Run::Builder run) {
 
 }  // namespace
 
-ProcessRecording::ProcessRecording(Setup& setup, TapeFiles::Created tape, std::optional<int> rank)
+ProcessRecording::ProcessRecording(Setup& setup, std::filesystem::path path,
+                                   std::optional<int> rank)
     : setup_(setup),
-      path_(std::move(tape.path)),
-      writer_(std::move(tape.file)),
+      path_(std::move(path)),
+      writer_(File::Create(path_, setup.options.overwrite)),
       keeper_(writer_, setup.budget,
               {.level = setup.options.choices.level,
                .last = setup.options.choices.keep_last,

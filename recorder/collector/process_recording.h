@@ -8,7 +8,6 @@
 
 #include "formats/tape_writer.h"
 #include "recorder/collector/setup.h"
-#include "recorder/collector/tape_files.h"
 #include "recorder/debugger/live_debugger.h"
 #include "recorder/local_socket.h"
 
@@ -20,12 +19,13 @@ class RunWatch;
 
 class ProcessRecording {
  public:
-  ProcessRecording(Setup& setup, TapeFiles::Created tape, std::optional<int> rank);
+  ProcessRecording(Setup& setup, std::filesystem::path path, std::optional<int> rank);
 
   // Follows that process on a thread of its own, until it ends. A failure ends the recording and
   // lets the process go on.
   void Follow(Peer agent);
   [[nodiscard]] bool following() const { return following_; }
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] pid_t process() const { return process_; }
 
   // For after that.

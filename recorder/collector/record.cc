@@ -1,6 +1,7 @@
 #include "recorder/collector/record.h"
 
 #include <fcntl.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -13,6 +14,7 @@
 
 #include "recorder/collector/kernel_filter.h"
 #include "recorder/collector/process_recording.h"
+#include "recorder/collector/tape_names.h"
 #include "recorder/collector/toolkit.h"
 #include "recorder/report_pipe.h"
 
@@ -76,8 +78,20 @@ class Supervisor {
     if (options.choices.live) setup_.gdb = FindCudaGdb(setup_.environment);
   }
 
+  Supervisor(const Supervisor&) = delete;
+  Supervisor& operator=(const Supervisor&) = delete;
+  ~Supervisor() {
+    for (const ProcessRecording& unused : reserved_) {
+      std::error_code ignored;
+      if (std::filesystem::is_regular_file(unused.path(), ignored)) {
+        std::filesystem::remove(unused.path(), ignored);
+      }
+    }
+  }
+
   Outcome Run() {
-    TapeFiles files(options_.output, options_.overwrite);
+    // Now, so that a mistake shows before the run, and a recorder killed early leaves a tape.
+    if (names_.plain()) reserved_.emplace_back(setup_, *names_.plain(), RankIn(setup_.environment));
     const std::uint64_t max_size = options_.choices.max_size;
     setup_.budget.limit = max_size != 0 ? max_size : DefaultSizeLimit(options_.output);
     Start();
@@ -88,11 +102,11 @@ class Supervisor {
       signals_.PassOn(Recipients());
       if (int status = 0; !status_ && waitpid(child_, &status, WNOHANG) == child_) status_ = status;
       EndLauncher();
-      while (Accept(files)) seen_ = true;
+      while (Accept()) seen_ = true;
       FinishHelpers();
     }
     if (!seen_) {
-      if (ProcessRecording* empty = Add(files, child_)) {
+      if (ProcessRecording* empty = Add(child_)) {
         empty->AddProblem(fmt::format("the program gave no GPU any work: {}", WhyNoGpuWork()),
                           schema::Gap::Subject::STATE);
       }
@@ -100,6 +114,7 @@ class Supervisor {
     for (const ProcessRecording& recording : recordings_) NoteBreakpoints(recording);
     ReportUnhitBreakpoints();
     for (ProcessRecording& recording : recordings_) recording.Finish(status_, outcome_);
+    ReportEmptySelection();
     outcome_.status = WIFSIGNALED(*status_) ? 128 + WTERMSIG(*status_) : WEXITSTATUS(*status_);
     return std::move(outcome_);
   }
@@ -149,20 +164,24 @@ class Supervisor {
     return processes;
   }
 
-  bool Accept(TapeFiles& files) {
+  bool Accept() {
     Peer agent = warptape::Accept(listener_);
     if (!agent.socket) return false;
-    if (ProcessRecording* recording = Add(files, agent.process))
-      recording->Follow(std::move(agent));
+    if (ProcessRecording* recording = Add(agent.process)) recording->Follow(std::move(agent));
     return true;
   }
 
-  ProcessRecording* Add(TapeFiles& files, pid_t process) {
+  ProcessRecording* Add(pid_t process) {
     const std::optional<int> ours = RankIn(setup_.environment);
     const std::optional<int> theirs = RankIn(Environment::Of(process));
     const std::optional<int> rank = theirs ? theirs : ours;
+    const std::filesystem::path path = names_.Take(process, rank, rank != ours);
+    if (!reserved_.empty() && reserved_.front().path() == path) {
+      recordings_.splice(recordings_.end(), reserved_);
+      return &recordings_.back();
+    }
     try {
-      return &recordings_.emplace_back(setup_, files.Create(process, rank, rank != ours), rank);
+      return &recordings_.emplace_back(setup_, path, rank);
     } catch (const Error& error) {
       outcome_.problems.emplace_back(error.what());
       return nullptr;
@@ -200,6 +219,18 @@ class Supervisor {
     }
   }
 
+  void ReportEmptySelection() {
+    const auto has_stops = [](const TapeOutcome& tape) { return tape.counts.stops > 0; };
+    if (options_.choices.level == schema::Level::TRACE || options_.choices.selection.empty() ||
+        !outcome_.problems.empty() || std::ranges::any_of(outcome_.tapes, has_stops)) {
+      return;
+    }
+    outcome_.problems.push_back(
+        fmt::format("there are no stops: no launch matched {}. 'warptape list --operations' shows "
+                    "what ran",
+                    fmt::join(options_.choices.selection, " ")));
+  }
+
   const Options& options_;
   const Signals signals_;
   Setup setup_;
@@ -210,6 +241,8 @@ class Supervisor {
   std::optional<int> status_;
   std::optional<std::chrono::steady_clock::time_point> asked_to_end_;
   bool seen_ = false;
+  TapeNames names_{options_.output};
+  std::list<ProcessRecording> reserved_;  // The first tape, until a process takes it.
   std::list<ProcessRecording> recordings_;
   std::map<std::string, debugger::Breakpoint> breakpoints_;
   Outcome outcome_;

@@ -37,6 +37,11 @@ def test_only_chosen_launches_get_stops_and_their_state_is_true(warptape, cases,
     assert firsts == [first_word_after(launch) for launch in chosen]
 
 
+def test_a_choice_that_matches_nothing_never_passes(warptape, cases):
+    result = record_case(warptape, cases, "ranges", "--kernel-name", "stri", status=125)
+    assert "no launch matched --kernel-name=stri" in result.stderr
+
+
 def test_a_graphs_nodes_are_chosen_like_any_launch(warptape, cases):
     record_case(warptape, cases, "built_graph", "--launch-skip", 3, "--launch-count", 1)
     (stop,) = stops(warptape, "run.wtape", "launch")

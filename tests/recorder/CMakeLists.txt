@@ -28,3 +28,4 @@ set_target_properties(stand_in_driver PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stand-in)
 add_executable(stand_in_program stand_in_program.cc)
 target_link_libraries(stand_in_program PRIVATE stand_in_driver warptape_options)
+target_link_options(stand_in_program PRIVATE -static-libstdc++ -static-libgcc)

@@ -2,10 +2,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "formats/file.h"
 #include "recorder/agent/range_filter.h"
 #include "recorder/collector/kernel_filter.h"
 #include "recorder/collector/symbols.h"
-#include "recorder/collector/tape_files.h"
+#include "recorder/collector/tape_names.h"
 #include "tests/support/temporary_folder.h"
 
 namespace warptape::collector {
@@ -57,26 +58,25 @@ TEST(Selection, RangeFiltersFollowNestingKindAndDomain) {
   }
 }
 
-TEST(TapeFiles, EachProcessGetsANameOfItsOwn) {
+TEST(TapeNames, EachProcessGetsANameOfItsOwn) {
   const testing::TemporaryFolder folder;
   const auto names = [&](const char* output, bool in_job) {
-    TapeFiles files(folder / output, Overwrite::kYes);
+    TapeNames tapes(folder / output);
     std::vector<std::string> created;
     for (int i = 0; i < 2; ++i) {
       created.push_back(
-          files.Create(70 + i, in_job ? std::optional(i) : std::nullopt, in_job).path.filename());
+          tapes.Take(70 + i, in_job ? std::optional(i) : std::nullopt, in_job).filename());
     }
     return created;
   };
   using ::testing::ElementsAre;
   EXPECT_THAT(names("a.wtape", false), ElementsAre("a.wtape", "a.71.wtape"));
   EXPECT_THAT(names("b.wtape", true), ElementsAre("b.rank0.wtape", "b.rank1.wtape"));
-  EXPECT_FALSE(std::filesystem::exists(folder / "b.wtape"));
   EXPECT_THAT(names("%r-%p-100%%", true), ElementsAre("0-70-100%", "1-71-100%"));
   EXPECT_THAT(names("%h.%r", true), ElementsAre(HostName() + ".0", HostName() + ".1"));
 }
 
-TEST(TapeFiles, AJobOfOneHasNoRanks) {
+TEST(TapeNames, AJobOfOneHasNoRanks) {
   EXPECT_EQ(RankIn({{"SLURM_PROCID=0", "SLURM_STEP_NUM_TASKS=1"}}), std::nullopt);
   EXPECT_EQ(RankIn({{"SLURM_PROCID=0", "SLURM_STEP_NUM_TASKS=2", "RANK=3", "WORLD_SIZE=8"}}), 3);
 }

@@ -1,5 +1,7 @@
 """The options for long runs, as far as they can be seen without a GPU."""
 
+import shutil
+
 import pytest
 
 from support.sshd import sshd  # noqa: F401
@@ -32,8 +34,10 @@ def test_a_plan_says_what_to_keep(record, tmp_path):
 
 
 def test_a_target_gets_them(warptape, build, sshd):  # noqa: F811
-    program = build / "tests" / "bin" / "stand_in_program"
+    program = shutil.copy(build / "tests" / "bin" / "stand_in_program", sshd.home)
+    shutil.copy(build / "tests" / "recorder" / "stand-in" / "libcuda.so.1", sshd.home)
     remote = ["record", "--target", sshd.host, "--force", "-o", "run.wtape"]
+    remote += ["--env", f"LD_LIBRARY_PATH={sshd.home}"]
     options = ["--level=trace", "--keep-last=4", "--max-size=10 G"]
     warptape(*remote, *options, "--", program, 9, "kill", env=sshd.environment, status=137)
     assert warptape.json("info", "run.wtape")["launches"] == 4

@@ -94,6 +94,20 @@ def test_a_signal_to_the_recorder_reaches_the_program(warptape, tmp_path):
     assert warptape.json("info", "run.wtape")["complete"]
 
 
+def test_a_recorder_that_is_killed_before_any_gpu_work_leaves_a_tape(warptape, tmp_path):
+    command = warptape.command("record", "-o", "run.wtape", "--", "sh", "-c", "echo; read line")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as recorder:
+        recorder.stdout.readline()
+        recorder.kill()
+    assert not warptape.json("info", "run.wtape")["complete"]
+
+
+def test_a_job_leaves_only_its_ranks_tapes(warptape, program, tmp_path):
+    trace(warptape, "env", "WORLD_SIZE=2", "RANK=1", program)
+    assert [path.name for path in tmp_path.iterdir()] == ["run.rank1.wtape"]
+
+
 def test_a_run_without_gpu_work_never_passes(warptape):
     result = trace(warptape, "true", status=125)
     assert result.stderr.count("\n") == 1
@@ -121,6 +135,7 @@ def test_the_agent_is_inert_in_a_process_that_uses_no_gpu(warptape):
         (["--launch-skip", "-1", "--", "true"], 125, "not a whole number"),
         (["--kernel-name", "regex:(", "--", "true"], 125, "not a pattern"),
         (["--break", "a\nshell true", "--", "true"], 125, "FILE:LINE"),
+        (["--kernel-name", "", "--", "true"], 125, "it is empty"),
         (["--env", "NAME", "--", "true"], 125, "NAME=value"),
         (["--cwd", "absent", "--", "true"], 125, "cannot enter absent"),
         (["--env", "PATH=", "--env", "CUDA_HOME=/", "--live", "--", "/bin/true"], 125, "cuda-gdb"),

@@ -1,4 +1,4 @@
-#include "recorder/collector/tape_files.h"
+#include "recorder/collector/tape_names.h"
 
 #include <unistd.h>
 
@@ -7,6 +7,8 @@
 #include <climits>
 #include <limits>
 #include <utility>
+
+#include "formats/error.h"
 
 namespace warptape::collector {
 namespace {
@@ -60,36 +62,26 @@ std::uint64_t DefaultSizeLimit(const fs::path& tape) {
   return unknown ? std::numeric_limits<std::uint64_t>::max() : disk.available / 2;
 }
 
-TapeFiles::TapeFiles(fs::path output, Overwrite overwrite)
-    : output_(std::move(output)), overwrite_(overwrite) {
-  std::error_code ignored;
-  const fs::path first = Expand(1, 0);
-  has_patterns_ = first != Expand(2, 1);
-  is_device_ = fs::is_other(first, ignored);
-  if (!has_patterns_) {
-    reserved_ = {.path = first, .file = File::Create(first, overwrite)};
-  } else if (access(fs::absolute(first).parent_path().c_str(), W_OK) != 0) {
+TapeNames::TapeNames(fs::path output) : output_(std::move(output)) {
+  if (Expand(1, 0) == Expand(2, 1)) {
+    plain_ = Expand(1, 0);
+  } else if (access(fs::absolute(output_).parent_path().c_str(), W_OK) != 0) {
     throw SystemError("cannot create {}", output_.string());
   }
 }
 
-TapeFiles::~TapeFiles() {
-  std::error_code ignored;
-  if (reserved_ && !is_device_) fs::remove(reserved_->path, ignored);
-}
-
-TapeFiles::Created TapeFiles::Create(pid_t process, std::optional<int> rank, bool in_job) {
+fs::path TapeNames::Take(pid_t process, std::optional<int> rank, bool in_job) {
   fs::path path = Expand(process, rank.value_or(0));
-  if (!is_device_ && !has_patterns_ && in_job) path = Tagged(path, fmt::format("rank{}", *rank));
-  if (!is_device_ && used_.contains(path)) path = Tagged(path, std::to_string(process));
+  if (std::error_code ignored; fs::is_other(path, ignored)) return path;  // Such as /dev/null.
+  if (plain_ && in_job) path = Tagged(path, fmt::format("rank{}", *rank));
+  if (used_.contains(path)) path = Tagged(path, std::to_string(process));
   // A process that replaces itself keeps its id.
-  if (!is_device_ && used_.contains(path)) path = Tagged(path, std::to_string(used_.size()));
+  if (used_.contains(path)) path = Tagged(path, std::to_string(used_.size()));
   used_.insert(path);
-  if (reserved_ && reserved_->path == path) return *std::exchange(reserved_, std::nullopt);
-  return {.path = path, .file = File::Create(path, overwrite_)};
+  return path;
 }
 
-fs::path TapeFiles::Expand(pid_t process, int rank) const {
+fs::path TapeNames::Expand(pid_t process, int rank) const {
   const std::string pattern = output_.filename();
   std::string name;
   for (std::size_t i = 0; i < pattern.size(); ++i) {

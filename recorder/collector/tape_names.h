@@ -1,4 +1,4 @@
-// Names and creates one tape for each CUDA process.
+// Names one tape for each CUDA process.
 #pragma once
 
 #include <sys/types.h>
@@ -8,7 +8,6 @@
 #include <set>
 #include <string>
 
-#include "formats/file.h"
 #include "recorder/process.h"
 
 namespace warptape::collector {
@@ -23,30 +22,20 @@ namespace warptape::collector {
 // Half the free room on the tape's disk, or the largest number where it has no disk.
 [[nodiscard]] std::uint64_t DefaultSizeLimit(const std::filesystem::path& tape);
 
-class TapeFiles {
+class TapeNames {
  public:
-  // Creates the first tape now if its name is known, so that a mistake shows before the run.
-  TapeFiles(std::filesystem::path output, Overwrite overwrite);
-  TapeFiles(const TapeFiles&) = delete;
-  TapeFiles& operator=(const TapeFiles&) = delete;
-  // Removes that tape if no process took it.
-  ~TapeFiles();
+  explicit TapeNames(std::filesystem::path output);
 
-  struct Created {
-    std::filesystem::path path;
-    File file;
-  };
+  // The first tape's name, where that does not depend on the process.
+  [[nodiscard]] const std::optional<std::filesystem::path>& plain() const { return plain_; }
   // `in_job` says that a launcher under warptape gave the rank, so that other ranks will come.
-  [[nodiscard]] Created Create(pid_t process, std::optional<int> rank, bool in_job);
+  [[nodiscard]] std::filesystem::path Take(pid_t process, std::optional<int> rank, bool in_job);
 
  private:
   [[nodiscard]] std::filesystem::path Expand(pid_t process, int rank) const;
 
   const std::filesystem::path output_;
-  const Overwrite overwrite_;
-  bool has_patterns_ = false;
-  bool is_device_ = false;
-  std::optional<Created> reserved_;
+  std::optional<std::filesystem::path> plain_;
   std::set<std::filesystem::path> used_;
 };
 

@@ -24,15 +24,34 @@ constexpr std::array kLimits{
     "races inside a kernel or with the host, and what a kernel reads through a pointer in memory",
     "writes that leave a byte as it was, and NaNs that never reach device memory"};
 
+Json MilestoneJson(const Milestone& milestone) {
+  constexpr std::array kNames{"allocated", "first_in_graph", "freed"};
+  return Json::Object({{"event", kNames[Number(milestone.kind)]},
+                       {"stop", StopJson(milestone.step)},
+                       {"host_stack", ToJson(milestone.site.stack)}});
+}
+
 Json FindingJson(const Finding& finding) {
-  return Json::Object({{"kind", kKindNames[Number(finding.kind)]},
-                       {"stop", StopJson(finding.step)},
-                       {"operation", Number(finding.step.operation)},
-                       {"kernel", finding.step.launch != 0 ? Json(finding.step.what) : Json()},
-                       {"other_stop", StopJson(finding.other)},
-                       {"buffer", finding.buffer},
-                       {"index", finding.index},
-                       {"text", finding.text}});
+  Json json = Json::Object({{"kind", kKindNames[Number(finding.kind)]},
+                            {"stop", StopJson(finding.step)},
+                            {"operation", Number(finding.step.operation)},
+                            {"kernel", finding.step.launch != 0 ? Json(finding.step.what) : Json()},
+                            {"other_stop", StopJson(finding.other)},
+                            {"buffer", finding.buffer},
+                            {"index", finding.index},
+                            {"text", finding.text},
+                            {"other_ranges", Json::ArrayOf(finding.other_site.ranges)},
+                            {"other_host_stack", ToJson(finding.other_site.stack)},
+                            {"life", Json::ArrayOf(finding.life, MilestoneJson)}});
+  AddCallSite(finding.site, json);
+  return json;
+}
+
+void PrintMilestone(const Milestone& milestone) {
+  constexpr std::array kWords{"allocated before", "first used by the graph at", "freed before"};
+  const std::string callers = milestone.site.Callers();
+  Item("buffer", "{} {}{}", kWords[Number(milestone.kind)], milestone.step.Brief(),
+       callers.empty() ? "" : ", in " + callers);
 }
 
 void PrintText(const CheckReport& report) {
@@ -40,6 +59,10 @@ void PrintText(const CheckReport& report) {
     Line("{} at {}: {}", kHeadlines[Number(finding.kind)], finding.step.Place(),
          finding.step.Headline());
     Item("what", "{}", finding.text);
+    for (const std::string& line : CallSiteLines(finding.site)) Line("{}", line);
+    if (finding.other) Item("other", "{}: {}", finding.other->Place(), finding.other->Headline());
+    for (const std::string& line : CallSiteLines(finding.other_site)) Line("{}", line);
+    for (const Milestone& milestone : finding.life) PrintMilestone(milestone);
   }
   if (report.findings.empty()) {
     Line("{}", report.doubts.empty()

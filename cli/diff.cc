@@ -118,44 +118,50 @@ Report DiffFiles(const Request& request, const Both<fs::path>& paths,
 }
 
 std::vector<Report> DiffJobs(const Request& request, const Rules& rules) {
-  const std::vector<fs::path> a = TapesOfJob(PathOf(request.a));
+  const std::vector<JobTape> a = TapesOfJob(PathOf(request.a));
   const auto ranks_of = [&](const std::string& folder) {
-    std::vector<fs::path> tapes = TapesOfJob(PathOf(folder));
-    if (tapes.size() == a.size()) return tapes;
-    throw Error(ErrorKind::kUsage, "{} holds {}, but {} holds {}", request.a,
-                Counted(a.size(), "tape"), folder, tapes.size());
+    std::vector<JobTape> tapes = TapesOfJob(PathOf(folder));
+    if (tapes.size() != a.size()) {
+      throw Error(ErrorKind::kUsage, "{} holds {}, but {} holds {}", request.a,
+                  Counted(a.size(), "tape"), folder, tapes.size());
+    }
+    const auto [x, y] = std::ranges::mismatch(a, tapes, {}, &JobTape::rank, &JobTape::rank);
+    if (x == a.end()) return tapes;
+    throw Error(ErrorKind::kUsage, "{} has no tape to pair with rank {}",
+                x->rank < y->rank ? folder : request.a, std::min(x->rank, y->rank));
   };
-  const std::vector<fs::path> b = ranks_of(request.b.value_or(request.a));
-  const std::vector<fs::path> noise = request.noise ? ranks_of(*request.noise) : b;
+  const std::vector<JobTape> b = ranks_of(request.b.value_or(request.a));
+  const std::vector<JobTape> noise = request.noise ? ranks_of(*request.noise) : b;
   std::vector<Report> reports;
-  for (std::size_t rank = 0; rank < a.size(); ++rank) {
-    reports.push_back(DiffFiles(request, {a[rank], b[rank]},
-                                request.noise ? std::optional(noise[rank]) : std::nullopt, rules));
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    reports.push_back(DiffFiles(request, {a[i].path, b[i].path},
+                                request.noise ? std::optional(noise[i].path) : std::nullopt,
+                                rules));
+    reports.back().rank = a[i].rank;
   }
   return reports;
 }
 
 // The rank that diverges earliest in its run, since collectives pass a difference on to the rest.
-std::size_t LeadingRank(const std::vector<Report>& reports) {
+const Report& LeadingRank(const std::vector<Report>& reports) {
   const auto order = [](const Report& report) {
     if (report.verdict() == Verdict::kDifferent) return report.divergences.front().position;
     return report.verdict() == Verdict::kInconclusive ? 2.0 : 3.0;
   };
-  return static_cast<std::size_t>(std::ranges::min_element(reports, {}, order) - reports.begin());
+  return *std::ranges::min_element(reports, {}, order);
 }
 
-void Print(const std::vector<Report>& reports, std::size_t leading, bool job, bool json) {
+void Print(const std::vector<Report>& reports, const Report& leading, bool json) {
   if (json) {
-    Json result = ReportJson(reports[leading]);
-    if (job) result.Set("rank", leading);
-    if (job) result.Set("ranks", Json::ArrayOf(reports, ReportJson));
+    Json result = ReportJson(leading);
+    if (leading.rank) result.Set("ranks", Json::ArrayOf(reports, ReportJson));
     return result.Print();
   }
-  for (bool first = true; const std::string& line : ReportLines(reports[leading])) {
-    Line("{}{}", job && std::exchange(first, false) ? fmt::format("Rank {}: ", leading) : "", line);
-  }
-  for (std::size_t rank = 0; rank < reports.size(); ++rank) {
-    if (rank != leading) Line("Rank {}: {}", rank, ReportLines(reports[rank]).front());
+  std::string prefix = leading.rank ? fmt::format("Rank {}: ", *leading.rank) : "";
+  for (const std::string& line : ReportLines(leading))
+    Line("{}{}", std::exchange(prefix, ""), line);
+  for (const Report& report : reports) {
+    if (&report != &leading) Line("Rank {}: {}", *report.rank, ReportLines(report).front());
   }
 }
 
@@ -181,9 +187,9 @@ int RunDiff(const Request& request) {
   } else {
     compare();
   }
-  const std::size_t leading = LeadingRank(reports);
-  Print(reports, leading, job, request.json);
-  const Verdict verdict = reports[leading].verdict();
+  const Report& leading = LeadingRank(reports);
+  Print(reports, leading, request.json);
+  const Verdict verdict = leading.verdict();
   if (verdict == Verdict::kSame) return 0;
   return verdict == Verdict::kDifferent ? kExitFound : kExitUnsettled;
 }

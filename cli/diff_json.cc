@@ -47,6 +47,7 @@ Json DivergenceJson(const Divergence& divergence) {
   Json json = StepsJson(divergence.steps);
   json.Set("cause", divergence.cause ? Json(NameOf(*divergence.cause)) : Json());
   json.Set("explanation", divergence.explanation);
+  AddCallSite(divergence.site, json);
   json.Set("buffers", Json::ArrayOf(divergence.buffers, BufferJson));
   return json;
 }
@@ -84,6 +85,7 @@ Json ReportJson(const Report& report) {
       {{"verdict", NameOf(report.verdict())},
        {"a", report.names[kA]},
        {"b", report.names[kB]},
+       {"rank", report.rank},
        {"first_divergence", all.empty() ? Json() : DivergenceJson(all.front())},
        {"other_divergences", Json::ArrayOf(all.subspan(all.empty() ? 0 : 1), DivergenceJson)},
        {"spread", Json::Object({{"inherited", spread.inherited},

@@ -1,9 +1,11 @@
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "cli/diff_report.h"
 #include "cli/print.h"
+#include "cli/wording.h"
 #include "inspect/text.h"
 
 namespace warptape::cli {
@@ -126,6 +128,7 @@ class Writer {
       lines_.push_back(
           fmt::format("Builds diverge at {}: {}", PlaceOf(first.steps), first.step().Headline()));
       Add("cause", "{}: {}", NameOf(*first.cause), first.explanation);
+      std::ranges::move(CallSiteLines(first.site), std::back_inserter(lines_));
     } else {
       const auto name = [&](std::size_t side) {
         return report_.names[side] + (first.steps[side] ? " at " + first.steps[side]->Place() : "");

@@ -130,18 +130,9 @@ void PrintText(const Tape& tape) {
 }  // namespace
 
 Run Info(Options options) {
-  struct Request {
-    std::string tape;
-    bool json = false;
-  };
-  const auto request = std::make_shared<Request>();
-  options.Required("TAPE", request->tape, "A .wtape file");
-  options.Json(request->json);
-  return [request] {
-    const Tape tape(PathOf(request->tape));
-    (request->json ? PrintJson : PrintText)(tape);
-    return 0;
-  };
+  return ReportOnTape(options, [](const std::string& tape, bool json) {
+    (json ? PrintJson : PrintText)(Tape(PathOf(tape)));
+  });
 }
 
 }  // namespace warptape::cli

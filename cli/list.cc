@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "cli/options.h"
 #include "cli/print.h"
@@ -21,6 +22,8 @@ struct Row {
   std::optional<std::uint64_t> duration;
   StopId stop_id{};
   std::optional<schema::Stop::Reader> stop;
+  // Only its ranges. A stack on every row would swamp the list.
+  CallSite site;
 };
 
 void ForEachRow(const Tape& tape, bool operations, const std::function<void(const Row&)>& visit) {
@@ -31,17 +34,24 @@ void ForEachRow(const Tape& tape, bool operations, const std::function<void(cons
   std::ranges::sort(durations);
   Held<schema::Operation> held;
   std::optional<OperationId> held_id;
+  OpenRanges open;
+  // By the operation from which they hold. A stop can come long after its operation.
+  std::map<OperationId, std::vector<std::string>> ranges{{OperationId{}, {}}};
   for (EventStream events(tape); events.Next();) {
     const schema::Event::Reader event = events.event();
+    if (event.isMark()) open.Take(event.getMark());
     if (event.isOperation()) {
       held = events.held().Part(event.getOperation());
       held_id = events.operation_id();
+      std::vector<std::string> around = open.Around(*held);
+      if (around != ranges.rbegin()->second) ranges[*held_id] = std::move(around);
     }
     if (operations ? !event.isOperation() : !event.isStop()) continue;
     Row row{.operation_id = events.operation_id(), .stop_id = events.stop_id()};
     const Held<schema::Operation> operation =
         held_id == row.operation_id ? held : tape.operation(row.operation_id);
     row.operation = *operation;
+    row.site.ranges = std::prev(ranges.upper_bound(row.operation_id))->second;
     if (event.isStop()) row.stop = event.getStop();
     const auto timing =
         std::ranges::lower_bound(durations, std::pair(Number(row.operation_id), std::uint64_t{0}));
@@ -60,6 +70,7 @@ Json RowJson(const Tape& tape, const Row& row) {
   json.Set("kernel", KernelJson(tape, row.operation));
   if (!row.operation.isLaunch()) json.Set("what", Describe(tape.definitions(), row.operation));
   json.Set("stream", row.operation.getStream());
+  if (!row.site.ranges.empty()) json.Set("ranges", Json::ArrayOf(row.site.ranges));
   if (row.duration) json.Set("duration_ns", *row.duration);
   if (!row.stop) {
     json.Set("error", row.operation.getError());
@@ -73,6 +84,7 @@ Json RowJson(const Tape& tape, const Row& row) {
 
 void PrintRow(const Tape& tape, const Row& row) {
   std::string what = Describe(tape.definitions(), row.operation);
+  if (!row.site.ranges.empty()) what += fmt::format("  [{}]", row.site.Ranges());
   const std::string time = row.duration ? FormatDuration(*row.duration) : "";
   if (!row.stop) {
     if (row.operation.getError() != 0) {

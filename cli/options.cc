@@ -75,4 +75,14 @@ void Options::Elements(ArrayRequest& request) {
   });
 }
 
+Run ReportOnTape(Options options, void (*report)(const std::string& tape, bool json)) {
+  const auto request = std::make_shared<std::pair<std::string, bool>>();
+  options.Required("TAPE", request->first, "A .wtape file");
+  options.Json(request->second);
+  return [request, report] {
+    std::apply(report, *request);
+    return 0;
+  };
+}
+
 }  // namespace warptape::cli

@@ -51,8 +51,13 @@ inline constexpr const char* kBufferHelp =
 inline constexpr int kExitFound = 1;
 inline constexpr int kExitUnsettled = 3;
 
-// Each declares its options, and returns what runs it and gives the exit status.
+// Runs a command, and gives its exit status.
 using Run = std::function<int()>;
+
+// For a command that takes only a tape and --json, and fails only by throwing.
+[[nodiscard]] Run ReportOnTape(Options options, void (*report)(const std::string& tape, bool json));
+
+// Each declares its options, and returns what runs it.
 Run Info(Options options);
 Run List(Options options);
 Run Show(Options options);

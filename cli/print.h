@@ -5,9 +5,10 @@
 
 #include <cstdint>
 #include <cstdio>
-#include <filesystem>
 #include <string>
 #include <string_view>
+
+#include "formats/path.h"
 
 namespace warptape::cli {
 
@@ -37,10 +38,5 @@ void Note(std::string_view text);
 [[nodiscard]] std::string FormatSize(std::uint64_t bytes);
 // "12.3 µs"
 [[nodiscard]] std::string FormatDuration(std::uint64_t nanoseconds);
-
-// Command lines are UTF-8 on every system.
-[[nodiscard]] inline std::filesystem::path PathOf(const std::string& argument) {
-  return std::u8string(argument.begin(), argument.end());
-}
 
 }  // namespace warptape::cli

@@ -11,6 +11,9 @@
 namespace warptape::cli {
 namespace {
 
+// Finding the ranges takes a walk from the start of the tape, and `show` has to stay quick.
+constexpr std::uint64_t kMostOperationsWalked = 100'000;
+
 std::map<BufferId, std::uint64_t> ChangedChunks(const StopView& stop) {
   std::map<BufferId, std::uint64_t> changed;
   for (const auto change : stop.stop->getChanges()) ++changed[BufferId{change.getBuffer()}];
@@ -49,6 +52,7 @@ Json StopJson(const Tape& tape, const StopView& stop) {
                             {"kernel", KernelJson(tape, *stop.operation)}});
   if (stop.operation->isLaunch()) {
     const schema::Launch::Reader launch = stop.operation->getLaunch();
+    json.Set("symbol", AsText(tape.definitions().kernel(launch.getKernel()).getMangledName()));
     json.Set("grid_shape", ToJson(launch.getGrid()));
     json.Set("block_shape", ToJson(launch.getBlock()));
     json.Set("dynamic_shared_memory", launch.getDynamicSharedMemory());
@@ -62,12 +66,14 @@ Json StopJson(const Tape& tape, const StopView& stop) {
   auto changed = ChangedChunks(stop);
   json.Set("buffers", Json::ArrayOf(stop.state.buffers(), [&](const auto& entry) {
              const BufferState& buffer = entry.second;
-             return Json::Object({{"id", Number(buffer.id)},
-                                  {"name", AsText(buffer.allocation->getName())},
-                                  {"kind", NameOf(buffer.allocation->getKind())},
-                                  {"address", Hex(Number(buffer.address))},
-                                  {"size", buffer.size},
-                                  {"changed_chunks", changed[buffer.id]}});
+             return Json::Object(
+                 {{"id", Number(buffer.id)},
+                  {"name", AsText(buffer.allocation->getName())},
+                  {"kind", NameOf(buffer.allocation->getKind())},
+                  {"address", Hex(Number(buffer.address))},
+                  {"size", buffer.size},
+                  {"changed_chunks", changed[buffer.id]},
+                  {"host_stack", ToJson(HostStackOf(tape, buffer.allocation->getHostStack()))}});
            }));
   json.Set("unread", Json::ArrayOf(stop.stop->getUnread()));
   json.Set("overlapped", Json::ArrayOf(stop.stop->getOverlapped()));
@@ -96,15 +102,17 @@ void PrintLaunch(const Tape& tape, const StopView& stop) {
   }
 }
 
-void PrintBuffers(const StopView& stop) {
+void PrintBuffers(const Tape& tape, const StopView& stop) {
   auto changed = ChangedChunks(stop);
-  Line("  buffer  kind                address        size  changed chunks");
+  Line("  buffer  kind                address        size  changed chunks  name, or allocated in");
   for (const auto& [id, buffer] : stop.state.buffers()) {
+    std::string name(AsText(buffer.allocation->getName()));
+    if (name.empty())
+      name = CallSite{.stack = HostStackOf(tape, buffer.allocation->getHostStack())}.Callers();
     const std::string row = fmt::format(
         "{:>6}  {:<11}  {:>14}  {:>10}  {:<14}  {}", Number(id),
         NameOf(buffer.allocation->getKind()), Hex(Number(buffer.address)), FormatSize(buffer.size),
-        buffer.current.empty() ? "not recorded" : Grouped(changed[id]),
-        AsText(buffer.allocation->getName()));
+        buffer.current.empty() ? "not recorded" : Grouped(changed[id]), name);
     Line("  {}", row.substr(0, row.find_last_not_of(' ') + 1));
   }
 }
@@ -114,8 +122,13 @@ void PrintBuffers(const StopView& stop) {
 void ShowStop(const Tape& tape, const StopView& stop, const std::optional<std::string>& thread,
               bool json) {
   const std::optional<schema::Thread::Reader> chosen = ChooseThread(stop, thread);
+  CallSite site{.stack = HostStackOf(tape, stop.operation->getHostStack())};
+  const bool walk = Number(stop.operation_id) < kMostOperationsWalked;
+  if (walk) FindCallSites(tape, {{stop.operation_id, &site}});
   if (json) {
     Json report = StopJson(tape, stop);
+    AddCallSite(site, report);
+    if (!walk) report.Set("ranges", Json());
     if (IsHalt(*stop.stop)) AddHalt(stop.stop->getHalt(), chosen, report);
     return report.Print();
   }
@@ -123,9 +136,10 @@ void ShowStop(const Tape& tape, const StopView& stop, const std::optional<std::s
        IsHalt(*stop.stop) ? fmt::format("a {} in", NameOf(stop.stop->getKind())) : "after",
        Number(stop.operation_id), stop.operation->getStream(),
        Describe(tape.definitions(), *stop.operation));
+  for (const std::string& line : CallSiteLines(site)) Line("{}", line);
   if (stop.operation->isLaunch()) PrintLaunch(tape, stop);
   if (IsHalt(*stop.stop)) PrintHalt(tape, stop.stop->getHalt(), chosen);
-  PrintBuffers(stop);
+  PrintBuffers(tape, stop);
 }
 
 }  // namespace warptape::cli

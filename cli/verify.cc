@@ -8,27 +8,19 @@
 namespace warptape::cli {
 
 Run Verify(Options options) {
-  struct Request {
-    std::string tape;
-    bool json = false;
-  };
-  const auto request = std::make_shared<Request>();
-  options.Required("TAPE", request->tape, "A .wtape file");
-  options.Json(request->json);
-  return [request] {
-    const Verified verified = VerifyTape(PathOf(request->tape));
-    if (request->json) {
+  return ReportOnTape(options, [](const std::string& tape, bool json) {
+    const Verified verified = VerifyTape(PathOf(tape));
+    if (json) {
       Json::Object({{"frames", verified.frames},
                     {"chunks", verified.chunks},
                     {"stops", verified.stops},
                     {"bytes", verified.bytes}})
           .Print();
     } else {
-      Line("{} is intact: {}, and {} holding {}", request->tape, Counted(verified.stops, "stop"),
+      Line("{} is intact: {}, and {} holding {}", tape, Counted(verified.stops, "stop"),
            Counted(verified.chunks, "chunk"), FormatSize(verified.bytes));
     }
-    return 0;
-  };
+  });
 }
 
 }  // namespace warptape::cli

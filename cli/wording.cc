@@ -76,6 +76,27 @@ Json StopJson(const std::optional<StepName>& step) {
   return step && step->stop ? Json(Number(*step->stop)) : Json();
 }
 
+Json ToJson(const std::vector<HostFrame>& stack) {
+  return Json::ArrayOf(stack, [](const HostFrame& frame) {
+    return Json::Object(
+        {{"function", frame.function}, {"file", frame.file}, {"address", Hex(frame.address)}});
+  });
+}
+
+void AddCallSite(const CallSite& site, Json& object) {
+  object.Set("ranges", Json::ArrayOf(site.ranges));
+  object.Set("host_stack", ToJson(site.stack));
+}
+
+std::vector<std::string> CallSiteLines(const CallSite& site) {
+  std::vector<std::string> lines;
+  if (!site.ranges.empty()) lines.push_back(Labelled("in", site.Ranges()));
+  if (const std::string callers = site.Callers(); !callers.empty()) {
+    lines.push_back(Labelled("from", callers));
+  }
+  return lines;
+}
+
 void NoteIfIncomplete(const Tape& tape) {
   if (!tape.complete()) Note(tape.definitions().gaps.back().reason);
 }

@@ -3,9 +3,11 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "cli/json.h"
 #include "formats/tape.h"
+#include "inspect/call_site.h"
 #include "inspect/element_type.h"
 #include "inspect/step_name.h"
 
@@ -30,6 +32,12 @@ namespace warptape::cli {
 
 // Its stop's number, or null.
 [[nodiscard]] Json StopJson(const std::optional<StepName>& step);
+
+[[nodiscard]] Json ToJson(const std::vector<HostFrame>& stack);
+// As the keys "ranges" and "host_stack".
+void AddCallSite(const CallSite& site, Json& object);
+// Labelled lines for what is known of it.
+[[nodiscard]] std::vector<std::string> CallSiteLines(const CallSite& site);
 
 // Says so on standard error where a tape is not whole.
 void NoteIfIncomplete(const Tape& tape);

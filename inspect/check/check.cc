@@ -22,6 +22,12 @@ CheckReport CheckRun(const Tape& tape, bool allow_infinity) {
   FindFreed(run, report);
   std::ranges::stable_sort(report.findings, {},
                            [](const Finding& finding) { return finding.step.operation; });
+  std::multimap<OperationId, CallSite*> sites;
+  for (Finding& finding : report.findings) {
+    sites.emplace(finding.step.operation, &finding.site);
+    if (finding.other) sites.emplace(finding.other->operation, &finding.other_site);
+  }
+  FindCallSites(tape, sites);
   return report;
 }
 

@@ -6,9 +6,21 @@
 #include <string>
 #include <vector>
 
+#include "inspect/call_site.h"
 #include "inspect/timeline.h"
 
 namespace warptape {
+
+// A point in the life of a freed buffer.
+struct Milestone {
+  enum class Kind : std::uint8_t { kAllocated, kFirstInGraph, kFreed };
+
+  Kind kind = Kind::kAllocated;
+  // The graph's node, or for the others, the next operation.
+  StepName step;
+  // Only a stack, and none for a free: a tape does not have it.
+  CallSite site;
+};
 
 struct Finding {
   enum class Kind : std::uint8_t { kNan, kInfinity, kUnordered, kFreed };
@@ -22,6 +34,11 @@ struct Finding {
   // Of the element; for kUnordered, of the first byte.
   std::optional<std::uint64_t> index;
   std::string text;
+  // Of `step`, and of `other`.
+  CallSite site;
+  CallSite other_site;
+  // For kFreed.
+  std::vector<Milestone> life;
 };
 
 struct CheckReport {

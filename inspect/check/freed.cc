@@ -1,4 +1,5 @@
 // Arguments that point into freed buffers, and graphs that have outlived a buffer of theirs.
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -27,7 +28,7 @@ class FreedFinder {
       if (parameters[i].is_aggregate() || (parameters[i].type && !parameters[i].is_pointer))
         continue;
       ForEachWord(parameters[i], run_.arguments(step), [&](std::size_t, std::uint64_t word) {
-        if (const Allocation* buffer = Dangling(word, pointers))
+        if (const Allocation* buffer = Dangling(word, step, i, pointers))
           Add(step, i, *buffer, operation, "");
       });
     }
@@ -43,28 +44,42 @@ class FreedFinder {
             fmt::format("; {} has that address now", now.Label()));
       }
       held = &now;
+      first_uses_.try_emplace({node.getGraph(), &now}, step, operation.getHostStack());
     }
   }
 
  private:
-  [[nodiscard]] const Allocation* Dangling(std::uint64_t address,
+  [[nodiscard]] const Allocation* Dangling(std::uint64_t address, StepIndex step,
+                                           std::size_t parameter,
                                            std::span<const Pointer> pointers) const {
     auto entry = freed_.upper_bound(address);
     if (entry == freed_.begin()) return nullptr;
     const Allocation* buffer = (--entry)->second;
     if (address - buffer->address >= buffer->size || addresses_.Find(address)) return nullptr;
-    // With a pointer into the live buffer just below, it is the end of a range.
+    // With a pointer of its own type into the live buffer just below, it is the end of a range.
+    const Routine& routine = run_.routine(step);
     const std::optional<Location> below = addresses_.Find(address - 1);
-    return below && NearestBelow(pointers, *below) != nullptr ? nullptr : buffer;
+    const auto is_begin = [&](const Pointer& pointer) {
+      return pointer.buffer == below->buffer &&
+             pointer.parameter->declared == routine.signature.parameters[parameter].declared;
+    };
+    return below && !routine.is_transfer() && std::ranges::any_of(pointers, is_begin) ? nullptr
+                                                                                      : buffer;
   }
 
-  [[nodiscard]] std::string Origin(const Allocation& buffer) const {
-    const auto& stacks = run_.tape().definitions().host_stacks;
-    const auto stack = stacks.find(buffer.host_stack);
-    if (stack == stacks.end() || stack->second.getFrames().size() == 0) return {};
-    const schema::Frame::Reader frame = stack->second.getFrames()[0];
-    return fmt::format(" in {} at {}:{}", AsText(frame.getFunction()), AsText(frame.getFile()),
-                       frame.getLine());
+  [[nodiscard]] std::vector<Milestone> LifeOf(const Allocation& buffer,
+                                              schema::Operation::Reader operation) const {
+    std::vector<Milestone> life;
+    const auto add = [&](Milestone::Kind kind, StepIndex step, std::uint32_t stack) {
+      life.push_back({kind, run_.NameOf(step), {.stack = HostStackOf(run_.tape(), stack)}});
+    };
+    add(Milestone::Kind::kAllocated, buffer.born, buffer.host_stack);
+    const auto first = first_uses_.find({operation.getGraphNode().getGraph(), &buffer});
+    if (operation.hasGraphNode() && first != first_uses_.end()) {
+      add(Milestone::Kind::kFirstInGraph, first->second.first, first->second.second);
+    }
+    add(Milestone::Kind::kFreed, buffer.freed, 0);
+    return life;
   }
 
   void Add(StepIndex step, std::size_t parameter, const Allocation& buffer,
@@ -80,9 +95,10 @@ class FreedFinder {
          .step = run_.NameOf(step),
          .buffer = buffer.Name(),
          .text =
-             fmt::format("{} points into {}, which was allocated{} before {} and freed before {}{}",
-                         holder, buffer.Label(), Origin(buffer), run_.NameOf(buffer.born).Place(),
-                         run_.NameOf(buffer.freed).Place(), more)});
+             fmt::format("{} points into {}, which was allocated before {} and freed before {}{}",
+                         holder, buffer.Label(), run_.NameOf(buffer.born).Place(),
+                         run_.NameOf(buffer.freed).Place(), more),
+         .life = LifeOf(buffer, operation)});
   }
 
   const Timeline& run_;
@@ -93,6 +109,9 @@ class FreedFinder {
   std::map<std::uint64_t, const Allocation*> freed_;
   // The buffer that each graph, node and address led to last time.
   std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint64_t>, const Allocation*> in_graphs_;
+  // For each graph and buffer: the step, and its host stack.
+  std::map<std::pair<std::uint32_t, const Allocation*>, std::pair<StepIndex, std::uint32_t>>
+      first_uses_;
   std::set<std::pair<std::uint64_t, std::size_t>> reported_;
 };
 

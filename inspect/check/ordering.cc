@@ -55,12 +55,6 @@ void Ordering::Take(schema::Order::Reader order) {
 void Ordering::Take(StepIndex step, schema::Operation::Reader operation) {
   newest_ = step;
   Enter(operation.getStream())[operation.getStream()] = step + 1;
-  // A tape does not say which copies blocked the host. Those on the legacy stream mostly do.
-  const Action action = run_.routine(step).action;
-  if ((action == Action::kUpload || action == Action::kDownload) && !operation.hasGraphNode() &&
-      Definition(run_, operation.getStream()).getKind() == StreamKind::LEGACY) {
-    Join(host_, streams_[operation.getStream()]);
-  }
   const schema::GraphNode::Reader node = operation.getGraphNode();
   const std::pair launch(node.getGraph(), node.getGraphLaunch());
   if (!operation.hasGraphNode() || launch != std::exchange(graph_launch_, launch)) nodes_.clear();

@@ -2,10 +2,10 @@
 
 #include <fmt/ranges.h>
 
-#include <functional>
 #include <map>
 #include <set>
 
+#include "inspect/compiler_note.h"
 #include "inspect/diff/cause.h"
 #include "inspect/run_facts.h"
 #include "inspect/text.h"
@@ -16,11 +16,7 @@ namespace {
 using Facts = std::set<std::string>;
 
 // Says what each run has that the other lacks.
-void CompareFacts(const Pairing& pairing, std::string_view subject,
-                  const std::function<void(const Definitions&, Facts&)>& collect, Report& report) {
-  Both<Facts> facts;
-  for (const std::size_t side : kSides)
-    collect(pairing.run(side).tape().definitions(), facts[side]);
+void CompareFacts(std::string_view subject, const Both<Facts>& facts, Report& report) {
   if (facts[kA] == facts[kB]) return;
   Both<std::vector<std::string>> only;
   for (const std::size_t side : kSides) {
@@ -33,7 +29,11 @@ void CompareFacts(const Pairing& pairing, std::string_view subject,
 
 void CompareDefinitions(const Pairing& pairing, Report& report) {
   const auto compare = [&](std::string_view subject, auto collect) {
-    CompareFacts(pairing, subject, collect, report);
+    Both<Facts> facts;
+    for (const std::size_t side : kSides) {
+      collect(pairing.run(side).tape().definitions(), facts[side]);
+    }
+    CompareFacts(subject, facts, report);
   };
   compare("command", [](const Definitions& run, Facts& out) { out = {CommandLine(run.run)}; });
   compare("environment", [](const Definitions& run, Facts& out) {
@@ -59,9 +59,31 @@ void CompareDefinitions(const Pairing& pairing, Report& report) {
   });
 }
 
+// A framework's images run to many megabytes, so only those with other code are read.
+void CompareCompilers(const Pairing& pairing, const Both<std::set<std::uint32_t>>& modules,
+                      Report& report) {
+  Both<Facts> versions;
+  Both<Facts> options;
+  for (const std::size_t side : kSides) {
+    const Tape& tape = pairing.run(side).tape();
+    for (const auto& [id, module] : tape.definitions().modules) {
+      Bytes image;
+      if (!modules[side].contains(id) || tape.Read(module.getImage(), image)) continue;
+      if (const std::optional<CompilerNote> note = CompilerNoteOf(image)) {
+        versions[side].insert(note->version);
+        options[side].insert(note->options.begin(), note->options.end());
+      }
+    }
+    if (versions[side].empty()) return;
+  }
+  CompareFacts("compiler", versions, report);
+  CompareFacts("ptxas options", options, report);
+}
+
 void CompareKernels(const Pairing& pairing, Report& report) {
   std::set<Both<std::uint32_t>> seen;
   std::vector<std::string> recompiled;
+  Both<std::set<std::uint32_t>> modules;
   for (StepIndex a = 0; a < pairing.run(kA).end(); ++a) {
     const StepIndex b = pairing.StepPartner(kA, a);
     if (b == kNoIndex ||
@@ -72,6 +94,8 @@ void CompareKernels(const Pairing& pairing, Report& report) {
     const Routine& y = pairing.run(kB).routine(b);
     if (x.key != y.key) report.renamed.push_back({x.signature.name, y.signature.name});
     if (SameCode(x, y) != false) continue;
+    modules[kA].insert(x.kernel.getModule());
+    modules[kB].insert(y.kernel.getModule());
     recompiled.push_back(x.signature.short_name);
     if (x.kernel.getRegisters() != y.kernel.getRegisters()) {
       recompiled.back() +=
@@ -80,6 +104,7 @@ void CompareKernels(const Pairing& pairing, Report& report) {
   }
   if (recompiled.empty()) return;
   report.builds.push_back("other machine code: " + Listed(recompiled));
+  CompareCompilers(pairing, modules, report);
 }
 
 }  // namespace

@@ -25,6 +25,11 @@ const Field* FieldAt(const Parameter& parameter, std::size_t offset) {
   return nullptr;
 }
 
+bool IsModuleVariable(const Allocation& buffer) {
+  return buffer.kind == schema::Buffer::Kind::GLOBAL ||
+         buffer.kind == schema::Buffer::Kind::CONSTANT;
+}
+
 class Inquiry {
  public:
   Inquiry(const Pairing& pairing, Steps steps, const std::vector<Link>& links)
@@ -37,9 +42,15 @@ class Inquiry {
   [[nodiscard]] Finding OtherPointer(bool count_relocated) const {
     for (const Link& link : links_) {
       if (link.same || (link.relocated && !count_relocated)) continue;
-      return fmt::format("{} points to {} in A, and in B to {}, which is not its counterpart",
-                         routine(kA).is_transfer() ? "it" : link.ends[kA].Name(),
-                         Place(pairing_, kA, link.ends[kA]), Place(pairing_, kB, link.ends[kB]));
+      const auto& [a, b] = link.ends;
+      const std::string name = routine(kA).is_transfer() ? "it" : a.Name();
+      if (pairing_.BufferPartner(kA, a.buffer) == b.buffer) {
+        return fmt::format(
+            "{} points to byte {} of {} in A, and to byte {} of its counterpart in B", name,
+            a.offset, pairing_.buffer(kA, a.buffer).Label(), b.offset);
+      }
+      return fmt::format("{} points to {} in A, and in B to {}, which is not its counterpart", name,
+                         Place(pairing_, kA, a), Place(pairing_, kB, b));
     }
     return {};
   }
@@ -112,8 +123,8 @@ class Inquiry {
     return {};
   }
 
-  [[nodiscard]] Finding Drift(const Leads& leads) const {
-    for (const Taint* taint : leads.TaintsFor(steps_, links_)) {
+  [[nodiscard]] Finding Drift(const Leads& leads, Leads::Reach reach) const {
+    for (const Taint* taint : leads.TaintsFor(steps_, links_, reach)) {
       if (taint->kind == Taint::Kind::kStale) continue;
       Comparison comparison = ComparisonOf(pairing_, taint->region, steps_, taint->steps);
       comparison.only = {{taint->extent}};
@@ -125,17 +136,29 @@ class Inquiry {
     return {};
   }
 
-  [[nodiscard]] Finding OtherInitialValue() const {
-    for (BufferIndex a = 0; a < pairing_.run(kA).buffers.size(); ++a) {
-      const Allocation& buffer = pairing_.buffer(kA, a);
+  // Among the buffers that come with contents: a module's variables, or else those that the host
+  // fills without a call. What the step itself `changed` may have held only garbage.
+  [[nodiscard]] Finding OtherInitialValue(bool of_module, bool changed) const {
+    const Timeline& run = pairing_.run(kA);
+    for (BufferIndex a = 0; a < run.buffers.size(); ++a) {
+      const Allocation& buffer = run.buffers[a];
       const BufferIndex b = pairing_.BufferPartner(kA, a);
       if (!buffer.initialised || b == kNoIndex || !buffer.LiveAt(steps_[kA]) ||
+          IsModuleVariable(buffer) != of_module ||
           buffer.baseline == pairing_.buffer(kB, b).baseline) {
         continue;
       }
-      if (Compare(ComparisonOf(pairing_, WholeRegion(pairing_, {a, b}), steps_, {})).count != 0) {
-        return fmt::format("{} starts with other contents", buffer.Label());
-      }
+      const auto leads_here = [&](const Link& link) { return link.ends[kA].buffer == a; };
+      bool skip = !of_module && buffer.kernel_argument && std::ranges::none_of(links_, leads_here);
+      run.ForEachChange(steps_[kA],
+                        [&](const StepChange& change) { skip |= !changed && change.buffer == a; });
+      if (skip) continue;
+      const Difference found =
+          Compare(ComparisonOf(pairing_, WholeRegion(pairing_, {a, b}), steps_, {}));
+      if (found.count == 0) continue;
+      if (of_module) return fmt::format("{} starts with other contents", buffer.Label());
+      return fmt::format("the host left other bytes in {}, from byte {}", buffer.Label(),
+                         found.extent.begin);
     }
     return {};
   }
@@ -213,8 +236,11 @@ Explanation Explain(const Pairing& pairing, const Leads& leads, Steps steps,
   if (a.action == Action::kUpload) return {Cause::kHostInput, "the host sent other bytes"};
   if (auto text = inquiry.OtherValue(/*aggregates=*/false)) return {Cause::kArguments, *text};
   if (auto text = inquiry.OtherShape()) return {Cause::kLaunchShape, *text};
-  if (auto text = inquiry.Drift(leads)) return {Cause::kDrift, *text};
+  if (auto text = inquiry.Drift(leads, Leads::Reach::kNear)) return {Cause::kDrift, *text};
   if (a.action == Action::kOpaque) return {Cause::kHostInput, "the call left other bytes"};
+  if (auto text = inquiry.OtherInitialValue(/*of_module=*/false, /*changed=*/same_code != false)) {
+    return {Cause::kHostInput, *text};
+  }
 
   // A struct's bytes may be padding, so other code is the likelier cause.
   const Finding in_struct = inquiry.OtherValue(/*aggregates=*/true);
@@ -228,9 +254,12 @@ Explanation Explain(const Pairing& pairing, const Leads& leads, Steps steps,
   }
   if (same_code == false) return {Cause::kCode, inputs + " and the machine code differs"};
   if (in_struct) return {Cause::kArguments, *in_struct};
-  if (auto text = inquiry.OtherInitialValue()) return {Cause::kCode, *text};
+  if (auto text = inquiry.OtherInitialValue(/*of_module=*/true, /*changed=*/true)) {
+    return {Cause::kCode, *text};
+  }
   if (a.is_transfer()) return {Cause::kSequence, "earlier work left other bytes for it to copy"};
   if (!same_code) return {Cause::kCode, inputs + " and the tapes do not identify the code"};
+  if (auto text = inquiry.Drift(leads, Leads::Reach::kFar)) return {Cause::kDrift, *text};
   return {Cause::kNondeterminism,
           inputs + " and the machine code is the same: a race, atomics, or a read of fresh memory"};
 }

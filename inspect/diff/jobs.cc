@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/error.h"
+#include "formats/tape.h"
 
 namespace warptape {
 namespace {
@@ -24,7 +25,7 @@ std::u8string SortKey(const std::filesystem::path& path) {
 
 }  // namespace
 
-std::vector<std::filesystem::path> TapesOfJob(const std::filesystem::path& folder) {
+std::vector<JobTape> TapesOfJob(const std::filesystem::path& folder) {
   if (!std::filesystem::is_directory(folder)) {
     throw Error(ErrorKind::kUsage, "{} is not a folder, and a job is compared only with a job",
                 folder.string());
@@ -35,7 +36,15 @@ std::vector<std::filesystem::path> TapesOfJob(const std::filesystem::path& folde
   }
   if (tapes.empty()) throw Error(ErrorKind::kUsage, "{} holds no .wtape file", folder.string());
   std::ranges::sort(tapes, {}, SortKey);
-  return tapes;
+  std::vector<JobTape> by_name;
+  std::vector<JobTape> by_rank;
+  for (const std::filesystem::path& path : tapes) {
+    by_name.push_back({by_name.size(), path});
+    const std::int32_t rank = Tape(path).definitions().run.getRank();
+    if (rank >= 0) by_rank.push_back({static_cast<std::size_t>(rank), path});
+  }
+  std::ranges::stable_sort(by_rank, {}, &JobTape::rank);
+  return by_rank.size() == tapes.size() ? by_rank : by_name;
 }
 
 }  // namespace warptape

@@ -1,12 +1,19 @@
 // A job is a folder with one tape for each rank.
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
 #include <vector>
 
 namespace warptape {
 
-// The folder's tapes in natural order, so that rank 2 comes before rank 10. Throws kUsage for none.
-[[nodiscard]] std::vector<std::filesystem::path> TapesOfJob(const std::filesystem::path& folder);
+struct JobTape {
+  std::size_t rank = 0;
+  std::filesystem::path path;
+};
+
+// In the order of their ranks. Unless each tape gives its rank, they are numbered in the natural
+// order of their names, where 2 comes before 10. Throws kUsage for a folder without tapes.
+[[nodiscard]] std::vector<JobTape> TapesOfJob(const std::filesystem::path& folder);
 
 }  // namespace warptape

@@ -113,10 +113,12 @@ bool Leads::MayRead(Steps steps, const std::vector<Link>& links, Location start,
   });
 }
 
-std::vector<const Taint*> Leads::TaintsFor(Steps steps, const std::vector<Link>& links) const {
+std::vector<const Taint*> Leads::TaintsFor(Steps steps, const std::vector<Link>& links,
+                                           Reach reach) const {
   std::vector<const Taint*> found;
   for (const auto& [start, taint] : taints_) {
-    if (MayRead(steps, links, start, start.offset + taint.extent.end)) found.push_back(&taint);
+    const Location from{start.buffer, reach == Reach::kFar ? 0 : start.offset};
+    if (MayRead(steps, links, from, start.offset + taint.extent.end)) found.push_back(&taint);
   }
   return found;
 }

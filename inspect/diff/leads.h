@@ -45,9 +45,13 @@ class Leads {
   // Forgets unpaired changes that these paired steps have overwritten.
   void Rewritten(Steps steps, const std::vector<Link>& links);
 
+  // How far into a slab a step is taken to read: only what begins at or before its pointers, or
+  // also all that lies after them, since nothing says where a tensor ends.
+  enum class Reach : std::uint8_t { kNear, kFar };
+
   // What a step with these links may have read. It may have been overwritten since.
-  [[nodiscard]] std::vector<const Taint*> TaintsFor(Steps steps,
-                                                    const std::vector<Link>& links) const;
+  [[nodiscard]] std::vector<const Taint*> TaintsFor(Steps steps, const std::vector<Link>& links,
+                                                    Reach reach) const;
   [[nodiscard]] std::vector<Unsettled> UnsettledFor(Steps steps,
                                                     const std::vector<Link>& links) const;
   // By the buffer of run A. Slabs are left out: what an allocator has taken back differs freely.

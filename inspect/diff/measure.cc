@@ -6,11 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define WARPTAPE_FOR_EACH_CPU [[gnu::target_clones("avx2", "default"), gnu::flatten]]
-#else
-#define WARPTAPE_FOR_EACH_CPU
-#endif
+#include "formats/for_each_cpu.h"
 
 namespace warptape {
 namespace {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "inspect/call_site.h"
 #include "inspect/diff/compare.h"
 #include "inspect/diff/sides.h"
 
@@ -41,6 +42,8 @@ struct Divergence {
   std::vector<BufferDifference> buffers;
   // How far into run A it lies, from 0 to 1.
   double position = 0;
+  // Of step().
+  CallSite site;
 
   [[nodiscard]] const StepName& step() const { return steps[kA] ? *steps[kA] : *steps[kB]; }
 };
@@ -81,6 +84,8 @@ struct HaltDifference {
 
 struct Report {
   Both<std::string> names;
+  // Only in a job.
+  std::optional<std::size_t> rank;
   // The recorded programs with their arguments.
   Both<std::string> commands;
   // The first, then later ones that it does not explain.

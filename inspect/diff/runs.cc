@@ -54,6 +54,14 @@ void NoteIdleRules(const Runs& runs, const Rules& rules, Report& report) {
   }
 }
 
+void AddCallSites(const Runs& runs, Report& report) {
+  Both<std::multimap<OperationId, CallSite*>> sites;
+  for (Divergence& divergence : report.divergences) {
+    sites[divergence.steps[kA] ? kA : kB].emplace(divergence.step().operation, &divergence.site);
+  }
+  for (const std::size_t side : kSides) FindCallSites(runs[side]->tape(), sites[side]);
+}
+
 }  // namespace
 
 Report DiffRuns(const Tape& a, const Tape& b, const Rules& rules, const Tape* again) {
@@ -76,6 +84,7 @@ Report DiffRuns(const Tape& a, const Tape& b, const Rules& rules, const Tape* ag
                                   .cause = Cause::kSequence,
                                   .explanation = "the runs have no operation in common"});
   }
+  AddCallSites(runs, report);
   CompareBuilds(pairing, report);
   report.halts = CompareHalts(pairing);
   NoteIdleRules(runs, rules, report);

@@ -188,10 +188,7 @@ class Walker {
       return Taint::Kind::kAccepted;
     }
     for (const Unsettled& lead : leads_.UnsettledFor(steps, links)) Settle(lead, steps, true);
-    std::optional<Taint::Kind> read;
-    for (const Taint* taint : leads_.TaintsFor(steps, links)) {
-      read = std::max(read, std::optional(taint->kind));
-    }
+    std::optional<Taint::Kind> read = GravestRead(steps, links, Leads::Reach::kNear);
     const Action action = run(kA).routine(steps[kA]).action;
     // What was not followed has left no taints.
     if (report_.spread.cut_short) read = Taint::Kind::kDiverged;
@@ -204,12 +201,24 @@ class Walker {
         SameTransfer(steps, links)) {
       return read.value_or(Taint::Kind::kStale);
     }
-    if (findings_.WantsDivergence(steps[kA])) {
-      findings_.AddDivergence(steps, steps[kA],
-                              Explain(pairing_, leads_, steps, links, first_relocation_),
-                              std::move(buffers));
+    if (!findings_.WantsDivergence(steps[kA])) return Taint::Kind::kDiverged;
+    Explanation why = Explain(pairing_, leads_, steps, links, first_relocation_);
+    if (why.cause == Cause::kDrift &&
+        GravestRead(steps, links, Leads::Reach::kFar) == Taint::Kind::kDiverged) {
+      findings_.AddInherited(steps[kA]);
+    } else {
+      findings_.AddDivergence(steps, steps[kA], std::move(why), std::move(buffers));
     }
     return Taint::Kind::kDiverged;
+  }
+
+  [[nodiscard]] std::optional<Taint::Kind> GravestRead(Steps steps, const Links& links,
+                                                       Leads::Reach reach) const {
+    std::optional<Taint::Kind> gravest;
+    for (const Taint* taint : leads_.TaintsFor(steps, links, reach)) {
+      gravest = std::max(gravest, std::optional(taint->kind));
+    }
+    return gravest;
   }
 
   [[nodiscard]] bool SameTransfer(Steps steps, const Links& links) const {

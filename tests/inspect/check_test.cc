@@ -97,13 +97,17 @@ TEST_F(Check, TwoStreamsNeedAnOrdering) {
   }
 }
 
-TEST_F(Check, ABlockingCopyOrdersEveryStreamAfterIt) {
-  EXPECT_TRUE(Findings([](Program& p) {
-                const BufferId data = p.Fresh(400);
-                p.CopyFromHost(data, 0, Normal<float>(100, 1));
-                p.UseStream(2);
-                p.Scale(data, data, 2);
-              }).empty());
+TEST_F(Check, OnlyABlockingCopyOrdersEveryStreamAfterIt) {
+  for (const bool blocking : {true, false}) {
+    const auto play = [&](Program& p) {
+      const BufferId data = p.Fresh(400);
+      p.CopyFromHost(data, 0, Normal<float>(100, 1));
+      if (blocking) p.Order(schema::Order::Kind::HOST_WAITS_FOR_STREAM);
+      p.UseStream(2);
+      p.Scale(data, data, 2);
+    };
+    EXPECT_EQ(Findings(play).empty(), blocking);
+  }
 }
 
 TEST_F(Check, StreamsThatShareOutABufferAreSilentUntilTheyOverlap) {
@@ -163,11 +167,15 @@ TEST_F(Check, AGraphThatOutlivesItsBufferIsFoundEvenIfTheAddressIsReused) {
 }
 
 TEST_F(Check, TheEndOfARangeIsNoUseOfTheFreedBufferAfterIt) {
-  EXPECT_TRUE(Findings([](Program& p) {
-                const std::uint64_t begin = p.Address(p.Fresh(512));
-                p.Free(p.Fresh(512));
-                p.Call("sum(float*, float*)", {begin, begin + 512});
-              }).empty());
+  const auto findings = [&](const std::string& kernel) {
+    return Findings([&](Program& p) {
+      const std::uint64_t begin = p.Address(p.Fresh(512));
+      p.Free(p.Fresh(512));
+      p.Call(kernel, {begin, begin + 512});
+    });
+  };
+  EXPECT_TRUE(findings("sum(float*, float*)").empty());
+  EXPECT_EQ(findings("add(float*, float const*)").size(), 1);
 }
 
 TEST_F(Check, ATapeWithoutBytesIsNeverClean) {

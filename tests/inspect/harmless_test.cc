@@ -162,6 +162,19 @@ TEST_F(Harmless, TensorsThatAnAllocatorPutElsewhereInItsSlab) {
   EXPECT_EQ(std::tuple(found.count, found.first.index), std::tuple(1, 20'000));
 }
 
+TEST_F(Harmless, ReadingATensorThatWasChangedThroughAViewIsOnlyInherited) {
+  const Report report = Diff([](Program& p) {
+    const BufferId slab = p.Zeros(kSlab);
+    const std::span<float> memory = p.Memory<float>(slab);
+    memory[130] = p.second ? 3 : 2;
+    p.Call("poke(float*)", {p.Address(slab) + 520}, p.second ? 2 : 1);
+    memory[258] = memory[130];
+    p.Call("layer(float*, float const*)", {p.Address(slab) + 1024, p.Address(slab) + 512});
+  });
+  EXPECT_EQ(report.divergences.size(), 1);
+  EXPECT_EQ(report.spread.inherited, 1);
+}
+
 TEST_F(Unsettled, ByATapeWithoutOperationsOrMemory) {
   EXPECT_EQ(Diff([](Program&) {}).verdict(), Verdict::kInconclusive);
   level = schema::Level::TRACE;

@@ -23,7 +23,7 @@ std::string BareName(std::string_view function) {
   for (const char c : function) {
     depth += Contains("<([", {&c, 1}) ? 1 : 0;
     // An anonymous namespace or a lambda leaves two separators in a row.
-    if (depth == 0 && !(c == ':' && name.ends_with("::"))) name += c;
+    if (depth == 0 && (c != ':' || !name.ends_with("::"))) name += c;
     depth -= depth > 0 && Contains(">)]", {&c, 1}) ? 1 : 0;
   }
   std::string_view bare = Trim(name);

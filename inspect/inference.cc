@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <initializer_list>
+#include <set>
 #include <vector>
 
 #include "inspect/text.h"
@@ -49,11 +50,28 @@ bool Mentions(std::string_view kernel, std::initializer_list<std::string_view> w
   return std::ranges::any_of(words, [&](std::string_view word) { return Contains(kernel, word); });
 }
 
+// Floats that are nearly equal, as when an epsilon is added to tiny values, share their high
+// halves, and then their low halves cluster as numbers do. In true 16-bit data both halves vary
+// alike.
+bool LooksLikeCloseFloats(ByteView sample) {
+  std::set<std::uint16_t> lows;
+  std::set<std::uint16_t> highs;
+  for (std::size_t at = 0; at + 4 <= sample.size(); at += 4) {
+    if (Load<std::uint32_t>(sample, at) == 0) continue;
+    lows.insert(Load<std::uint16_t>(sample, at));
+    highs.insert(Load<std::uint16_t>(sample, at + 2));
+  }
+  return lows.size() > 2 * highs.size() || (highs.size() == 1 && lows != highs);
+}
+
 // In 16-bit floats the low half of each word is a number too; in wider ones it is noise or zero.
 std::optional<Scalar> InferHalf(ByteView sample, std::string_view kernel) {
   const bool says_bf16 = Mentions(kernel, {"bf16", "BFloat16", "bfloat16"});
   const bool says_f16 = !says_bf16 && Mentions(kernel, {"f16", "fp16", "Half", "half", "hgemm"});
-  const std::size_t least = says_bf16 || says_f16 ? 4 : 16;
+  const bool says_half = says_bf16 || says_f16;
+  // A template that is instantiated for float alone would have named a 16-bit type too.
+  if (!says_half && Contains(kernel, "<float")) return {};
+  const std::size_t least = says_half ? 4 : 16;
   Lane low(sample, Scalar::kBf16, 0, 4);
   // An f16 read as a bf16 has three mantissa bits in its exponent, which spreads it eightfold.
   if (!says_f16 && low.Plausible(least) && Lane(sample, Scalar::kBf16, 2, 4).Plausible() &&
@@ -85,7 +103,8 @@ Scalar InferInteger(ByteView sample) {
 }  // namespace
 
 Scalar InferScalar(ByteView sample, std::string_view kernel) {
-  if (const std::optional<Scalar> half = InferHalf(sample, kernel)) return *half;
+  const std::optional<Scalar> half = InferHalf(sample, kernel);
+  if (half && !LooksLikeCloseFloats(sample)) return *half;
   const Lane low(sample, Scalar::kF32, 0, 8);
   const Lane all(sample, Scalar::kF32, 0, 4);
   const Lane doubles(sample, Scalar::kF64, 0, 8);

@@ -14,6 +14,7 @@ namespace warptape {
 namespace {
 
 constexpr std::size_t kPiecesAtOnce = 1024;
+constexpr std::size_t kQuickSample = 1024;
 constexpr std::array kKinds{Finding::Kind::kNan, Finding::Kind::kInfinity};
 
 // The part of a changed chunk that lies between two of a step's pointers.
@@ -30,9 +31,10 @@ struct Piece {
   std::optional<Gap> missing;
 };
 
-Scalar GuessScalar(ByteView before, ByteView after, std::string_view kernel) {
+Scalar GuessScalar(ByteView before, ByteView after, std::size_t sample_size,
+                   std::string_view kernel) {
   Bytes sample;
-  for (std::size_t at = 0; at + 4 <= after.size() && sample.size() < 1024; at += 8) {
+  for (std::size_t at = 0; at + 4 <= after.size() && sample.size() < sample_size; at += 8) {
     const ByteView word = after.subspan(at, std::min<std::size_t>(8, after.size() - at) / 4 * 4);
     if (std::memcmp(word.data(), &before[at], word.size()) != 0) Append(sample, word);
   }
@@ -66,10 +68,13 @@ void Scan(const Timeline& run, Piece& piece) {
   if (!read(piece.step + 1, after)) return;
   if (piece.type != nullptr && !HasSpecial(piece.type->scalar(), after)) return;
   if (!read(piece.step, before)) return;
-  piece.scalar = piece.type != nullptr
-                     ? piece.type->scalar()
-                     : GuessScalar(before, after, run.routine(piece.step).signature.name);
-  if (!IsFloat(piece.scalar) || !HasSpecial(piece.scalar, after)) return;
+  // A guess from the first bytes clears most pieces. Only one from all of them may accuse.
+  for (const std::size_t sample_size : {kQuickSample, after.size()}) {
+    piece.scalar = piece.type != nullptr ? piece.type->scalar()
+                                         : GuessScalar(before, after, sample_size,
+                                                       run.routine(piece.step).signature.name);
+    if (!IsFloat(piece.scalar) || !HasSpecial(piece.scalar, after)) return;
+  }
   const std::size_t size = SizeOf(piece.scalar);
   for (std::size_t at = 0; at + size <= after.size(); at += size) {
     const ByteView element = ByteView(after).subspan(at, size);

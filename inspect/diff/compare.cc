@@ -63,8 +63,9 @@ class Block {
     };
     if (!read(c.a.now, c.a, a) || !read(c.b.now, c.b, b) || Equal(a, b)) return false;
     const bool has_past = c.a.before && c.b.before;
-    const bool pointers = c.same_target && !(c.type && c.type->is_scalar() &&
-                                             (IsFloat(c.type->scalar()) || c.type->size < 8));
+    const bool numbers =
+        c.type && c.type->is_scalar() && (IsFloat(c.type->scalar()) || c.type->size < 8);
+    const bool pointers = c.same_target && !numbers;
     masked = has_past || pointers;
     if (!masked) return true;
     if (has_past && (!read(*c.a.before, c.a, a_before) || !read(*c.b.before, c.b, b_before))) {

@@ -224,7 +224,7 @@ class Walker {
   [[nodiscard]] bool SameTransfer(Steps steps, const Links& links) const {
     Both<Transfer> transfers{run(kA).transfer(steps[kA]), run(kB).transfer(steps[kB])};
     for (const Link& link : links) {
-      if (!link.same && !(link.relocated && first_relocation_ < steps[kA])) return false;
+      if (!link.same && (!link.relocated || first_relocation_ >= steps[kA])) return false;
       for (Transfer& transfer : transfers) {
         (link.ends[kA].parameter->is_const ? transfer.from : transfer.to).address = 0;
       }

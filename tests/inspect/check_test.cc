@@ -170,7 +170,7 @@ TEST_F(Check, TheEndOfARangeIsNoUseOfTheFreedBufferAfterIt) {
   const auto findings = [&](const std::string& kernel) {
     return Findings([&](Program& p) {
       const std::uint64_t begin = p.Address(p.Fresh(512));
-      p.Free(p.Fresh(512));
+      p.Free(p.Allocate(begin + 512, Bytes(512)));
       p.Call(kernel, {begin, begin + 512});
     });
   };

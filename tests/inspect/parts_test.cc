@@ -50,9 +50,14 @@ TEST(Inference, TellsTheCommonTypesApart) {
     EXPECT_EQ(guess(Normal<double>(512, seed)), "f64");
     EXPECT_EQ(guess(NormalBf16(512, seed)), "bf16");
     EXPECT_EQ(guess(Elements(512, half)), "f16");
+    EXPECT_EQ(InferScalar(NormalBf16(512, seed), "add<float>"), Scalar::kF32);
+    EXPECT_EQ(InferScalar(NormalBf16(512, seed), "cast<float, BFloat16>"), Scalar::kBf16);
     EXPECT_EQ(guess(Noise(2048, seed)), "i32");
     EXPECT_EQ(guess(Elements(512, [&] { return static_cast<float>(random() % 100); })), "f32");
     EXPECT_EQ(guess(Elements(512, [&] { return random() % 50'000; })), "i64");
+    for (const float noise : {0.F, 1e-12F}) {
+      EXPECT_EQ(guess(Elements(512, [&] { return 1e-8F + (noise * normal(random)); })), "f32");
+    }
     int next = 1 << (seed + 8);
     EXPECT_EQ(guess(Elements(512, [&] { return next++; })), "i32") << next;
   }

@@ -72,7 +72,7 @@ class Program : public TapeBuilder {
 using Play = std::function<void(Program&)>;
 
 class Recordings : public ::testing::Test {
- protected:
+ public:
   std::filesystem::path Record(std::uint64_t run, const Play& play) {
     const std::filesystem::path path = folder / (std::to_string(run) + ".wtape");
     Program program(path, run, level);

@@ -2,8 +2,8 @@
 #include <cstring>
 #include <thread>
 
-#include "samples/pairs/pair.h"
-#include "samples/pairs/tensor_map.h"
+#include "samples/pairs/pair.cuh"
+#include "samples/pairs/tensor_map.cuh"
 
 PAIR(shifted_arguments) {
   float* first = Allocate<float>();

@@ -1,7 +1,7 @@
 // CUB's kernel names hold its version and the architectures built for, of which B has one more.
 #include <cub/device/device_reduce.cuh>
 
-#include "samples/pairs/pair.h"
+#include "samples/pairs/pair.cuh"
 
 PAIR(library_namespace) {
   const int* in = Upload(Ramp(1));

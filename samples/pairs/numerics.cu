@@ -1,5 +1,5 @@
 // One source, whose results depend on the compiler's flags or on luck.
-#include "samples/pairs/pair.h"
+#include "samples/pairs/pair.cuh"
 
 // Optimised code fuses the multiplication and the addition, and so rounds once.
 __global__ void blend(float* out, const float* in, float weight) {

@@ -1,8 +1,8 @@
 // B has one fault in each pair, between launches that are right.
 #include <algorithm>
 
-#include "samples/pairs/pair.h"
-#include "samples/pairs/tensor_map.h"
+#include "samples/pairs/pair.cuh"
+#include "samples/pairs/tensor_map.cuh"
 
 // Runs `work(out, in)` between a launch that feeds it and one that inherits from it.
 template <typename Work>

@@ -18,7 +18,7 @@ side() {
   mkdir -p "$folder/samples/pairs"
   cd "$folder"
   cp "$samples/check.h" samples
-  cp "$samples"/pairs/*.{h,cu} samples/pairs
+  cp "$samples"/pairs/*.{cuh,cu} samples/pairs
   nvcc -std=c++20 -I. "${@:4}" "$folder/samples/pairs/$1.cu" -o "$1" -lcuda
   tr ' ' '\n' <<<"${3:-$("./$1")}" |
     xargs -P 4 -I{} "$warptape" record --force -o "$output/{}.$2.wtape" -- "./$1" {}

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 
-class Gain(nn.Module):
+class Gain(nn.Module):  # type: ignore[misc, unused-ignore]
     """Doubles its input. With the planted fault, one element of the second step is tripled."""
 
     def __init__(self, *, planted: bool) -> None:

@@ -2,7 +2,7 @@
 
 #include <cuda.h>
 
-#include "samples/pairs/pair.h"
+#include "samples/pairs/pair.cuh"
 
 // Stores one tile of 8 rows. Before sm_90 there are no tensor maps, and it does nothing.
 __global__ void store_tile(const __grid_constant__ CUtensorMap map) {

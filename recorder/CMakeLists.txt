@@ -36,7 +36,7 @@ target_compile_definitions(warptape_recorder INTERFACE WARPTAPE_RECORDER)
 file(GLOB sources CONFIGURE_DEPENDS agent/*.cc)
 add_library(warptape-agent MODULE ${sources})
 target_link_libraries(warptape-agent PRIVATE warptape_snapshot)
-target_compile_options(warptape-agent PRIVATE -fvisibility=hidden)
+target_compile_options(warptape-agent PRIVATE -fvisibility=hidden -ftls-model=initial-exec -fno-plt)
 # Nothing of ours may stand in for one of the program's own symbols, or the other way round.
 target_link_options(warptape-agent PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/agent/exports.map

@@ -9,6 +9,7 @@
 #include "recorder/collector/run_watch.h"
 #include "recorder/collector/tape_names.h"
 #include "recorder/collector/toolkit.h"
+#include "recorder/collector/write_back.h"
 
 namespace warptape::collector {
 namespace {
@@ -131,6 +132,7 @@ void ProcessRecording::Record(Descriptor socket) {
   AgentConnection agent(std::move(socket));
   ReportRouter router(agent, keeper_, setup_.workers, choices);
   RunWatch watch(setup_, router, keeper_);
+  const std::jthread write_back(WriteBack, path_);
   SendSettings(agent);
   std::jthread debugging;
   if (choices.live) {

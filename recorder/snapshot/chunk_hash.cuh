@@ -58,42 +58,51 @@ class ChunkHasher {
     return threadIdx.x == 0 ? xxh3::HashShort(staged, length, secret()) : Fingerprint{};
   }
 
-  // Eight threads share a row. Together they read 128 bytes, two stripes, at each step.
+  // Eight threads share a row, which takes the fewest shuffles. For a copy a whole warp does, so
+  // that its stores cross PCIe in long runs and touch few of the ring's pages at a time.
   template <bool kWhole, bool kCopy>
   __device__ Fingerprint HashLong(const unsigned char* chunk, unsigned length,
                                   unsigned char* copy) {
-    constexpr unsigned kSteps = xxh3::kStripesPerRow / 2;
+    constexpr unsigned kRowThreads = kCopy ? 32 : 8;
+    constexpr unsigned kStripesPerStep = kRowThreads / 4;
+    constexpr unsigned kSteps = xxh3::kStripesPerRow / kStripesPerStep;
     const unsigned last = ((kWhole ? kChunkSize : length) - 1) / xxh3::kStripeSize;
     const unsigned lane = threadIdx.x % 4 * 2;
-    const unsigned odd = threadIdx.x / 4 % 2;
+    const unsigned first = threadIdx.x / 4 % kStripesPerStep;
+    const auto offset = [&](unsigned stripe) {
+      // The last stripe ends where the chunk does, and so may overlap the one before.
+      const bool overlaps = !kWhole && stripe == last;
+      return (overlaps ? length - xxh3::kStripeSize : stripe * xxh3::kStripeSize) + (lane * 8);
+    };
 #pragma unroll 1
-    for (unsigned row = threadIdx.x / 8; row < kRows; row += kSweepThreads / 8) {
-      const unsigned first = (row * xxh3::kStripesPerRow) + odd;
-      const auto offset = [&](unsigned stripe) {
-        // The last stripe ends where the chunk does, and so may overlap the one before.
-        const bool overlaps = !kWhole && stripe == last;
-        return (overlaps ? length - xxh3::kStripeSize : stripe * xxh3::kStripeSize) + (lane * 8);
-      };
+    for (unsigned row = threadIdx.x / kRowThreads; row < kRows;
+         row += kSweepThreads / kRowThreads) {
       ulonglong2 words[kSteps];
 #pragma unroll
       for (unsigned step = 0; step < kSteps; ++step) {
-        const unsigned stripe = first + (2 * step);
+        const unsigned stripe = (row * xxh3::kStripesPerRow) + first + (step * kStripesPerStep);
         if (kWhole || stripe <= last) words[step] = Load16<kWhole>(chunk + offset(stripe));
       }
       U64 even_sum = 0;
       U64 odd_sum = 0;
 #pragma unroll
       for (unsigned step = 0; step < kSteps; ++step) {
-        const unsigned stripe = first + (2 * step);
+        const unsigned in_row = first + (step * kStripesPerStep);
+        const unsigned stripe = (row * xxh3::kStripesPerRow) + in_row;
         if (!kWhole && stripe > last) break;
         if (kCopy) *reinterpret_cast<ulonglong2*>(copy + offset(stripe)) = words[step];
         // Volatile, or the compiler would keep all the keys in registers and spill the data.
-        const volatile U64* key = (stripe == last ? last_key_ : secret_ + (2 * step) + odd) + lane;
+        const volatile U64* key = (stripe == last ? last_key_ : secret_ + in_row) + lane;
         even_sum += xxh3::LaneTerm(words[step].x, words[step].y, key[0]);
         odd_sum += xxh3::LaneTerm(words[step].y, words[step].x, key[1]);
       }
-      const U64 theirs = __shfl_xor_sync(~0U, odd != 0 ? even_sum : odd_sum, 4);
-      sums_[(row * xxh3::kLanes) + lane + odd] = (odd != 0 ? odd_sum : even_sum) + theirs;
+      // Each thread keeps one of its two lanes, and gathers that lane's sum from the others.
+      const bool odd = first % 2 != 0;
+      U64 sum = (odd ? odd_sum : even_sum) + __shfl_xor_sync(~0U, odd ? even_sum : odd_sum, 4);
+      for (unsigned apart = 8; apart < kRowThreads; apart *= 2) {
+        sum += __shfl_xor_sync(~0U, sum, apart);
+      }
+      if (first < 2) sums_[(row * xxh3::kLanes) + lane + first] = sum;
     }
     __syncthreads();
     return threadIdx.x < xxh3::kLanes ? Finish((last / xxh3::kStripesPerRow) + 1, length)

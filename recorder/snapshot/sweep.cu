@@ -58,12 +58,18 @@ __device__ bool HasRoom(Ticket ticket, Ticket consumed, bool slot) {
 // False once the collector has gone.
 __device__ bool Reserve(SweepState& state, bool slot, Ticket& ticket) {
   ticket = atomicAdd(&state.tickets, kOneEntry + (slot ? kOneSlot : 0));
-  while (!HasRoom(ticket, Shared(state.consumed), slot)) {
-    const Ticket consumed = Shared(state.ring->consumed);
-    Shared(state.consumed) = consumed;
-    if (HasRoom(ticket, consumed, slot)) break;
-    if (Shared(state.ring->abandoned) != 0) return false;
-    __nanosleep(10000);
+  // Hundreds of blocks may be waiting. They share what one of them reads, and take it in turns,
+  // since their reads over PCIe would otherwise compete with the chunks.
+  for (auto round = static_cast<unsigned>(ticket); !HasRoom(ticket, Shared(state.consumed), slot);
+       ++round) {
+    const bool first_to_know = HasRoom(ticket - kOneEntry - kOneSlot, Shared(state.consumed), slot);
+    if (first_to_know || round % 32 == 0) {
+      const Ticket consumed = Shared(state.ring->consumed);
+      Shared(state.consumed) = consumed;
+      if (HasRoom(ticket, consumed, slot)) break;
+      if (Shared(state.ring->abandoned) != 0) return false;
+    }
+    __nanosleep(4000);
   }
   return true;
 }

@@ -65,9 +65,12 @@ def driver_checkpoint(mebibytes):
 
 def s1():
     size = 8192
-    times = [run(*recorder(), WORKLOADS, "f32", size)["fill"][0] for _ in range(5)]
+    runs = [run(*recorder(), WORKLOADS, "repeated", size) for _ in range(5)]
+    times = [values["fill"][0] for values in runs]
     report("S1", "first snapshot of 8 GiB, discarded", rate(size, statistics.median(times)), "GB/s")
     report("S1", "  the slowest of five", rate(size, max(times)), "GB/s")
+    repeated = statistics.median(values["repeated"][0] for values in runs)
+    report("S1", "  equal chunks, which need no compressing", rate(size, repeated), "GB/s")
     if not PEERS:
         return
     report("S1", "  driver checkpoint", rate(size, driver_checkpoint(size)), "GB/s")
@@ -100,6 +103,7 @@ def s2():
     stop = run(*recorder(), WORKLOADS, "sparse", 16384)["stop"][0]
     report("S2", "a stop with 16 GiB live, 0.1% changed", stop * 1e3, "ms")
     if PEERS:
+        report("S2", "  driver checkpoint", driver_checkpoint(16384) * 1e3, "ms")
         seconds = run(WORKLOADS, "cupti-checkpoint", 16384)["peer"][0]
         report("S2", "  CUPTI checkpoint", seconds * 1e3, "ms")
 

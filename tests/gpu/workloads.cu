@@ -1,7 +1,6 @@
 // The programs that bench.py times. Each prints "NAME VALUE" lines.
 #include <cuda_bf16.h>
 #include <cupti_checkpoint.h>
-#include <cupti_profiler_target.h>
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -10,6 +9,8 @@
 #include <vector>
 
 #include "samples/check.h"
+
+#define FUNCTION(library, name) reinterpret_cast<decltype(&name)>(dlsym(library, #name))
 
 static double Now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -60,21 +61,20 @@ static T* Filled(std::size_t size) {
   return data;
 }
 
-static void CuptiCheckpoint() {
+static void CuptiCheckpoint(std::size_t size) {
   using namespace NV::Cupti::Checkpoint;
-  // The library looks for an initialised CUPTI in the global scope.
-  void* cupti = dlopen("libcupti.so.13", RTLD_NOW | RTLD_GLOBAL);
+  // It has to be there before the driver starts.
+  CHECK(dlopen("libcupti.so.13", RTLD_NOW | RTLD_GLOBAL) == nullptr);
   void* library = dlopen("libcheckpoint.so", RTLD_NOW | RTLD_GLOBAL);
-  CHECK(cupti == nullptr || library == nullptr);
-  CUpti_Profiler_Initialize_Params initialise{CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
-  reinterpret_cast<decltype(&cuptiProfilerInitialize)>(dlsym(cupti, "cuptiProfilerInitialize"))(
-      &initialise);
-  const auto save =
-      reinterpret_cast<decltype(&cuptiCheckpointSave)>(dlsym(library, "cuptiCheckpointSave"));
+  void* driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_GLOBAL);
+  CHECK(library == nullptr || driver == nullptr);
+  Filled<float>(size);
   // To the host, as a snapshot that outlives the program must go.
   CUpti_Checkpoint checkpoint{.structSize = CUpti_Checkpoint_STRUCT_SIZE,
                               .reserveDeviceMB = static_cast<std::size_t>(-1)};
-  std::printf("peer %.6f\n", Seconds([&] { CHECK(save(&checkpoint)); }));
+  CHECK(FUNCTION(driver, cuCtxGetCurrent)(&checkpoint.ctx));
+  std::printf("peer %.6f\n",
+              Seconds([&] { CHECK(FUNCTION(library, cuptiCheckpointSave)(&checkpoint)); }));
 }
 
 int main(int argc, char** argv) {
@@ -86,9 +86,13 @@ int main(int argc, char** argv) {
     Filled<__nv_bfloat16>(size);
     return 0;
   }
-  float* data = Filled<float>(size);
   if (mode == "cupti-checkpoint") {
-    CuptiCheckpoint();
+    CuptiCheckpoint(size);
+    return 0;
+  }
+  float* data = Filled<float>(size);
+  if (mode == "repeated") {
+    std::printf("repeated %.6f\n", Seconds([&] { CHECK(cudaMemset(data, 1, size)); }));
   } else if (mode == "wait") {
     std::getchar();
   } else if (mode == "trap") {

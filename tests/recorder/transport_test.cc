@@ -98,8 +98,10 @@ TEST_F(RingReaderTest, SweepsThatInterleaveKeepTheirOwnChanges) {
   Publish({.sweep = 2, .kind = EntryKind::kEnd});
   Publish({.sweep = 1, .kind = EntryKind::kEnd});
   const std::vector<SweepResult> results = Results(reader, 2);
-  EXPECT_EQ(std::pair(results[0].number, results[0].changes.at(0).chunk), std::pair(2UL, 20U));
-  EXPECT_EQ(std::pair(results[1].number, results[1].changes.at(0).chunk), std::pair(1UL, 10U));
+  EXPECT_EQ(std::pair(results[0].number, results[0].changes.at(0).chunk),
+            std::pair(std::uint64_t{2}, 20U));
+  EXPECT_EQ(std::pair(results[1].number, results[1].changes.at(0).chunk),
+            std::pair(std::uint64_t{1}, 10U));
   EXPECT_EQ(ring_->consumed, ticket_);
 }
 

@@ -141,6 +141,14 @@ void Context::Drain() {
   }
 }
 
+void Context::AwaitSweeps() {
+  const std::uint64_t planned = takes_turns() ? sweeper_->planned() : 0;
+  while (takes_turns() && Acquire(watched_->ring->completed) < planned && !watched_->release_all &&
+         !sweeper_->HasFaulted()) {
+    Drain();
+  }
+}
+
 void Context::DropRing() {
   sweeper_.reset();
   watched_.reset();

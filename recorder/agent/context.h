@@ -56,6 +56,8 @@ class Context {
   void Fail(CUresult result);
   // Waits for the sweeps, but not for a kernel that shows no sign of ending.
   void Drain();
+  // Waits as long as it takes, so only where the driver is about to do the same.
+  void AwaitSweeps();
   void End();
   // Only once the driver has destroyed the context, and the GPU cannot touch the ring.
   void DropRing();

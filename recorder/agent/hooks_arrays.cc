@@ -54,6 +54,7 @@ constexpr auto kCreateArray = [](Call& call, CUarray* array, const auto* /*shape
 void DestroyArray(Call& /*call*/, CUarray array) {
   Session* session = Agent::Get().session();
   if (session == nullptr) return;
+  if (const Buffer* buffer = session->buffers.Find(array)) buffer->context->AwaitSweeps();
   if (Buffer* buffer = session->buffers.Find(array)) session->buffers.Remove(*buffer);
 }
 

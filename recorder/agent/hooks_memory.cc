@@ -29,7 +29,20 @@ void Remove(Call& call, CUdeviceptr address, Stream* stream = nullptr) {
   session->buffers.Add(std::move(kept));
 }
 
-void Free(Call& call, CUdeviceptr address) { Remove(call, address); }
+void Close(Call& call, CUdeviceptr address) { Remove(call, address); }
+
+// A wait for the turn is cut short, which would drop the buffer before a long kernel's sweep.
+void AwaitWriters(CUdeviceptr address) {
+  Session* session = Agent::Get().session();
+  const Buffer* buffer = session != nullptr ? session->buffers.At(address) : nullptr;
+  // The driver frees pool memory without waiting.
+  if (buffer != nullptr && buffer->kind != Kind::POOL) buffer->context->AwaitSweeps();
+}
+
+void Free(Call& call, CUdeviceptr address) {
+  AwaitWriters(address);
+  Remove(call, address);
+}
 
 void Allocate(Call& call, CUdeviceptr* address, std::size_t size) {
   if (call.Succeeds()) Add(Kind::DEVICE, *address, size);
@@ -88,12 +101,17 @@ constexpr auto kAllocateHost = [](Call& call, void** host, std::size_t size, aut
   if (call.Succeeds()) RegisterHost(call, *host, size, 0);
 };
 
-void FreeHost(Call& call, void* host) {
+void UnregisterHost(Call& call, void* host) {
   Session* session = Agent::Get().session();
   if (session == nullptr || host == nullptr) return;
   // Asking the driver takes a current context, which freeing does not.
   const auto same = reinterpret_cast<CUdeviceptr>(host);
   Remove(call, session->buffers.At(same) != nullptr ? same : DeviceAddressOf(host));
+}
+
+void FreeHost(Call& call, void* host) {
+  AwaitWriters(reinterpret_cast<CUdeviceptr>(host));
+  UnregisterHost(call, host);
 }
 
 constexpr auto kImport = [](Call& call, CUdeviceptr* address, auto...) {
@@ -184,12 +202,12 @@ WARPTAPE_HOOK(cuMemAllocHost_v2, 2, kAllocateHost)
 WARPTAPE_HOOK(cuMemHostAlloc, 3, kAllocateHost)
 WARPTAPE_HOOK(cuMemFreeHost, 1, FreeHost)
 WARPTAPE_HOOK(cuMemHostRegister_v2, 3, RegisterHost)
-WARPTAPE_HOOK(cuMemHostUnregister, 1, FreeHost)
+WARPTAPE_HOOK(cuMemHostUnregister, 1, UnregisterHost)
 WARPTAPE_HOOK(cuIpcGetMemHandle, 2, kExport)
 WARPTAPE_HOOK(cuMemPoolExportPointer, 2, kExport)
 WARPTAPE_HOOK(cuIpcOpenMemHandle_v2, 3, kImport)
 WARPTAPE_HOOK(cuMemPoolImportPointer, 3, kImport)
-WARPTAPE_HOOK(cuIpcCloseMemHandle, 1, Free)
+WARPTAPE_HOOK(cuIpcCloseMemHandle, 1, Close)
 WARPTAPE_HOOK(cuMemMap, 5, Map)
 WARPTAPE_HOOK(cuMemSetAccess, 4, SetAccess)
 WARPTAPE_HOOK(cuMemUnmap, 2, Unmap)

@@ -104,6 +104,19 @@ void Timeline::ForEachChunk(const ChunkVisitor& visit) const {
   }
 }
 
+bool Timeline::QueueOverlaps(std::uint32_t context, const Lane& lane) const {
+  if (lane.released == 0 || lane.last_written > lane.released || lane.open.empty()) return false;
+  for (const Item& item : queue_) {
+    if (item.is_join || item.sweep == 0 || item.context != context) continue;
+    // A stream keeps its own order, whatever was let go.
+    const std::uint32_t stream = item.As<protocol::Step>().getEvent().getOperation().getStream();
+    const auto is_elsewhere = [&](const auto& open) { return open.second.stream != stream; };
+    if (std::ranges::any_of(lane.open, is_elsewhere)) return true;
+    if (item.sweep > lane.released) break;
+  }
+  return false;
+}
+
 bool Timeline::WriteStops(std::uint32_t context, Lane& lane) {
   bool moved = false;
   for (; !lane.results.empty(); lane.results.pop_front(), moved = true) {
@@ -111,7 +124,7 @@ bool Timeline::WriteStops(std::uint32_t context, Lane& lane) {
     if (lane.expected.contains(result.number)) break;
     lane.released = std::max(lane.released, result.released);
     // Whatever was let go must be on the tape before a stop can name it.
-    if (lane.OverlapsNext() && !lane.open.empty() && !queue_.empty() && !queue_.front().is_join &&
+    if (QueueOverlaps(context, lane) && !queue_.front().is_join &&
         (queue_.front().context == context || queue_.front().sweep == 0)) {
       break;
     }
@@ -141,8 +154,7 @@ bool Timeline::WriteHead() {
     if (result == nullptr && !lane.ended) return false;
     WriteJoin(head.As<protocol::Join>(), result);
   } else {
-    const bool overlaps = lane.OverlapsNext() && !lane.open.empty();
-    if (lane.results.empty() && !lane.ended && !overlaps) return false;
+    if (lane.results.empty() && !lane.ended && !QueueOverlaps(head.context, lane)) return false;
     const bool needless = head.As<protocol::Step>().getOptional() &&
                           (result != nullptr ? result->changes.empty() : lane.ended);
     if (!head.written && !needless) WriteOperation(head, lane);
@@ -177,6 +189,7 @@ void Timeline::WriteOperation(Item& item, Lane& lane) {
             .kind = transfer ? schema::Stop::Kind::COPY : schema::Stop::Kind::LAUNCH,
             .which = operation.which(),
             .kernel = KernelOf(operation),
+            .stream = operation.getStream(),
             .span = step.getSpan()};
   for (auto& [sweep, other] : lane.open) {
     if (lane.ended && lane.results.empty()) break;

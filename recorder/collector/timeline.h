@@ -76,6 +76,7 @@ class Timeline {
     schema::Stop::Kind kind;
     schema::Operation::Which which{};
     std::uint32_t kernel = 0;
+    std::uint32_t stream = 0;
     std::uint32_t span = 0;
     std::vector<std::uint64_t> overlapped;
   };
@@ -89,12 +90,12 @@ class Timeline {
     std::uint64_t last_end_time = 0;
     std::uint64_t released = 0;
     bool ended = false;
-
-    [[nodiscard]] bool OverlapsNext() const { return released != 0 && last_written <= released; }
   };
 
   template <typename Reader>
   void Queue(Reader report, bool is_join);
+  // Whether a queued operation was let go beside an open one.
+  [[nodiscard]] bool QueueOverlaps(std::uint32_t context, const Lane& lane) const;
   bool WriteStops(std::uint32_t context, Lane& lane);
   bool WriteHead();
   void WriteEvent(schema::Event::Reader event, bool awaits_stop = false);

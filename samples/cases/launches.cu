@@ -164,6 +164,30 @@ CASE(refused_launch) {
   ReadBack(data, kCount * 4);
 }
 
+__global__ void store_late(unsigned* data, unsigned value, int milliseconds) {
+  const auto now = [] {
+    unsigned long long nanoseconds = 0;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+    return nanoseconds;
+  };
+  for (const auto start = now(); now() - start < milliseconds * 1'000'000ULL;) {
+  }
+  *data = value;
+}
+
+// The host allocates and frees during kernels that outlast the wait for a turn.
+CASE(slow_kernels) {
+  unsigned* data = NewWords(1);
+  store_late<<<1, 1>>>(data, 7, 3000);
+  CHECK(cudaFree(data));
+  data = NewWords(1);
+  store_late<<<1, 1>>>(data, 8, 3000);
+  unsigned* other = nullptr;
+  CHECK(cudaMalloc(&other, 4));
+  store_late<<<1, 1>>>(other, 9, 0);
+  CHECK(cudaDeviceSynchronize());
+}
+
 __global__ void handshake(volatile unsigned* flags, int mine) {
   flags[mine] = 1;
   while (flags[1 - mine] == 0) {

@@ -65,6 +65,13 @@ def test_launches_that_block_do_not_hang_on_their_turns(warptape, cases):
     assert_holds_what_was_read_back(warptape)
 
 
+def test_a_slow_kernel_keeps_its_writes_and_overlaps_nothing_on_its_own_stream(warptape, cases):
+    record_case(warptape, cases, "slow_kernels")
+    launches = stops(warptape, "run.wtape", "launch")
+    assert [words(warptape, "run.wtape", stop["stop"], 1) for stop in launches] == [[7], [8], [9]]
+    assert not any(stop["overlapped"] for stop in launches)
+
+
 def test_copies_and_memsets_are_timed_too(warptape, cases):
     record_case(warptape, cases, "pitched")
     assert [stop["duration_ns"] > 0 for stop in stops(warptape, "run.wtape")] == [True] * 3

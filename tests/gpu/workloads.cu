@@ -70,8 +70,11 @@ static void CuptiCheckpoint(std::size_t size) {
   CHECK(library == nullptr || driver == nullptr);
   Filled<float>(size);
   // To the host, as a snapshot that outlives the program must go.
+  std::size_t spare = 0;
+  std::size_t total = 0;
+  CHECK(cudaMemGetInfo(&spare, &total));
   CUpti_Checkpoint checkpoint{.structSize = CUpti_Checkpoint_STRUCT_SIZE,
-                              .reserveDeviceMB = static_cast<std::size_t>(-1)};
+                              .reserveDeviceMB = (spare >> 20) - 256};
   CHECK(FUNCTION(driver, cuCtxGetCurrent)(&checkpoint.ctx));
   std::printf("peer %.6f\n",
               Seconds([&] { CHECK(FUNCTION(library, cuptiCheckpointSave)(&checkpoint)); }));

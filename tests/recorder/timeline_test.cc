@@ -29,11 +29,16 @@ class TimelineTest : public ::testing::Test {
   }
 
   void Launch(std::uint64_t sweep, bool optional = false) {
+    LaunchOn(/*stream=*/static_cast<std::uint32_t>(sweep), sweep, optional);
+  }
+
+  void LaunchOn(std::uint32_t stream, std::uint64_t sweep, bool optional = false) {
     Draft<protocol::Step> step;
     step->setContext(kContext);
     step->setSweep(sweep);
     step->setOptional(optional);
     step->initEvent().initOperation().initLaunch().setKernel(1);
+    step->getEvent().getOperation().setStream(stream);
     timeline_.Add(step->asReader());
   }
 
@@ -129,6 +134,18 @@ TEST_F(TimelineTest, ARefusalReachesItsOperation) {
   timeline_.Add(refusal->asReader());
   End(1);
   EXPECT_THAT(Written(), ElementsAre("refused", "stop 0"));
+}
+
+TEST_F(TimelineTest, AnAllocationDuringALongKernelDoesNotMakeItsStreamOverlap) {
+  Join(0, 1);
+  LaunchOn(1, 2);
+  Join(1, 3);
+  LaunchOn(1, 4);
+  End(1, 0);
+  End(3, 1, /*released=*/2);
+  End(2, 0, 2);
+  End(4, 1, 2);
+  EXPECT_THAT(Written(), ElementsAre("new", "run", "new", "stop 0 =2", "run", "stop 1 =4"));
 }
 
 TEST_F(TimelineTest, ReleasedLaunchesNameEachOtherWhicheverEndsFirst) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string_view>
 
 #include "formats/file.h"
 
@@ -21,8 +22,23 @@ struct LargeArray {
 
 void WriteLargeArray(const std::filesystem::path& path, const LargeArray& array);
 
-// A million launches of three kernels. The other run has other addresses, a thousand extra
-// launches, and a wrong value near the end.
-void WriteMillion(const std::filesystem::path& path, bool other);
+// Launches of three kernels. The other run has other addresses, an extra launch in each thousand,
+// and a wrong value near the end.
+void WriteMillion(const std::filesystem::path& path, bool other,
+                  std::uint32_t launches = 1'000'000);
+
+// shape     `size` counts
+// sparse    launches, which each change one number in a 256 MiB buffer
+// dense     MiB of a buffer that each of four launches rewrites
+// buffers   tiny buffers, all live at once, with a launch for each
+// churn     tiny buffers that are allocated, filled and freed on two streams; a tenth stay
+// empty     GiB of a buffer of zeros, with 20 launches for each that change one number
+// names     kernels with names of 4 KB, each launched three times
+// launches  those of WriteMillion
+//
+// In all but the last, the other run has other addresses, its numbers are a millionth too large
+// after the first quarter, and it writes one NaN after nine tenths.
+void WriteShape(const std::filesystem::path& path, std::string_view shape, std::uint32_t size,
+                bool other);
 
 }  // namespace warptape::testing

@@ -1,4 +1,5 @@
 // Writes the tapes that the viewer's tests need and no recording gives:  made_up_tapes NAME FILE
+// or one of the shapes in large_tapes.h:  made_up_tapes SHAPE FILE SIZE [other]
 #include <cmath>
 
 #include "tests/support/large_tapes.h"
@@ -131,5 +132,7 @@ int Write(std::string_view name, const std::filesystem::path& path) {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): ending so fails the test that ran it.
 int main(int argc, char** argv) {
-  return argc == 3 ? warptape::testing::Write(argv[1], argv[2]) : 2;
+  if (argc <= 3) return argc == 3 ? warptape::testing::Write(argv[1], argv[2]) : 2;
+  warptape::testing::WriteShape(argv[2], argv[1], std::stoi(argv[3]), argc > 4);
+  return 0;
 }

@@ -32,12 +32,19 @@ warptape_kernel_image(probe doctor/probe.cu)
 # What the agent and the collector share.
 warptape_schema(protocol_schema protocol.capnp)
 warptape_folder_sources(sources)
-warptape_library(warptape_snapshot
-  SOURCES ${sources} snapshot/sweeper.cc sweep_image.cc ${protocol_schema}
-  LINK warptape_formats cuda_headers)
+warptape_library(warptape_link SOURCES ${sources} ${protocol_schema} LINK warptape_formats cuda_headers)
+warptape_library(warptape_snapshot SOURCES snapshot/sweeper.cc sweep_image.cc LINK warptape_link)
+
+# The way from the ring to the tape. It stands apart so that ThreadSanitizer needs no more built.
+set(pipeline agent_connection chunk_queue code_library keeper kernel_filter report_router ring_reader
+  scratch_file symbols timeline timing_matcher window worker_pool write_back)
+list(TRANSFORM pipeline REPLACE .+ ${CMAKE_CURRENT_SOURCE_DIR}/collector/\\0.cc)
+warptape_library(warptape_pipeline SOURCES ${pipeline} LINK warptape_link)
 
 file(GLOB sources CONFIGURE_DEPENDS collector/*.cc debugger/*.cc doctor/*.cc)
-warptape_library(warptape_recorder SOURCES ${sources} probe_image.cc LINK warptape_snapshot warptape_tools)
+list(REMOVE_ITEM sources ${pipeline})
+warptape_library(warptape_recorder SOURCES ${sources} probe_image.cc
+  LINK warptape_pipeline warptape_snapshot warptape_tools)
 target_compile_definitions(warptape_recorder INTERFACE WARPTAPE_RECORDER)
 
 file(GLOB sources CONFIGURE_DEPENDS agent/*.cc)

@@ -29,7 +29,9 @@ foreach(sm flag IN ZIP_LISTS linked_architectures linked_flags)
   list(APPEND fatbins linked-${sm}.cubin)
 endforeach()
 
-warptape_folder_sources(sources stand_in_driver.cc stand_in_program.cc)
+warptape_test(pipeline_test SOURCES pipeline_test.cc LINK warptape_pipeline)
+
+warptape_folder_sources(sources pipeline_test.cc stand_in_driver.cc stand_in_program.cc)
 warptape_test(recorder_test
   SOURCES ${sources} ${fatbins}
   LINK warptape_recorder warptape_inspect)

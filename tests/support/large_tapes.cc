@@ -147,7 +147,20 @@ void WriteChurn(LargeRun& run, std::uint64_t count) {
   }
 }
 
+// With just enough in it to be exported in both forms.
+void DefineModule(TapeBuilder& tape) {
+  const ByteView code = AsBytes(std::string_view(".version 9.0\n"));
+  Draft<schema::Definition> definition;
+  definition->initModule().setId(tape.module = 1);
+  tape.writer().StoreBlob(code, definition->getModule().initImage());
+  tape.writer().Define(*definition);
+  definition->initListing().setModule(tape.module);
+  tape.writer().StoreBlob(code, definition->getListing().initPtx());
+  tape.writer().Define(*definition);
+}
+
 void WriteNames(LargeRun& run, std::uint64_t count) {
+  DefineModule(run.tape);
   const BufferId buffer = run.Allocate(0, kTiny);
   for (std::uint64_t i = 0; i < count; ++i) {
     std::string type = fmt::format("lib::Tag<{}>", i);

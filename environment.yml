@@ -44,6 +44,7 @@ dependencies:
   - python=3.11
   - numpy=2
   - pytest=9
+  - pytest-xdist=3
   - ruff=0.16
   - mypy=2.3
   - nodejs=22  # Only to lint and test the viewer and the debug adapter.

@@ -16,6 +16,16 @@ ROOT = Path(__file__).resolve().parent.parent
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--sanitized", action="store_true", help="run build/sanitize's warptape")
+    parser.addoption("--refresh", action="store_true", help="rewrite the output that docs show")
+
+
+@pytest.fixture(scope="session")
+def sanitized(pytestconfig):
+    return pytestconfig.getoption("sanitized")
+
+
 @pytest.fixture(scope="session")
 def build():
     """The folder that holds bin/, lib/ and the built samples/."""
@@ -27,6 +37,12 @@ def tapes():
     return ROOT / "samples" / "tapes"
 
 
+@pytest.fixture(scope="session")
+def executable(build, sanitized):
+    """The warptape that is under test."""
+    return build / ("sanitize/bin/warptape" if sanitized else "bin/warptape")
+
+
 @pytest.fixture
-def warptape(build, tmp_path):
-    return Warptape(build / "bin" / "warptape", tmp_path)
+def warptape(executable, tmp_path):
+    return Warptape(executable, tmp_path)

@@ -33,9 +33,13 @@ export const warptape = (words, status = 0) => run(program, words, status);
 export const warptapeJson = (words, status = 0) =>
   JSON.parse(warptape([...words, "--json"], status));
 
-/** Writes one of tests/viewer/made_up_tapes.cc, and gives its path. @param {string} name */
-export function madeUp(name) {
-  const path = join(scratch, `${name}.wtape`);
-  run(join(build, "tests/bin/made_up_tapes"), [name, path], 0);
+/**
+ * Writes one of tests/viewer/made_up_tapes.cc, and gives its path.
+ * @param {string} name
+ * @param {(string | number)[]} more For a shape of large_tapes.h: its size, and perhaps "other".
+ */
+export function madeUp(name, ...more) {
+  const path = join(scratch, `${[name, ...more].join("-")}.wtape`);
+  run(join(build, "tests/bin/made_up_tapes"), [name, path, ...more], 0);
   return path;
 }

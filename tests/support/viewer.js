@@ -30,6 +30,12 @@ export async function serve(words, env) {
   throw new Error("warptape view printed no address");
 }
 
+/** One answer of the server at `url`. @type {(url: string, name: string, query?: Record<string, string | number>) => Promise<ReturnType<typeof JSON.parse>>} */
+export async function ask(url, name, query = {}) {
+  const entries = Object.entries(query).map(([key, value]) => [key, String(value)]);
+  return (await fetch(`${url}api/${name}?${new URLSearchParams(entries)}`)).json();
+}
+
 /**
  * A page that notes its script errors, whatever its policy blocked, and every request.
  * @param {Browser} browser

@@ -11,7 +11,7 @@ import { browserPath, launch, newPage, serve, settled } from "../support/viewer.
 
 const heat = [sample("heat-good"), sample("heat-bad")];
 const divergence = warptapeJson(["diff", ...heat], 1).first_divergence;
-const [streams, markup] = ["streams", "markup"].map(madeUp);
+const [streams, markup] = [madeUp("streams"), madeUp("markup")];
 
 /** @type {Browser} */
 let browser;
@@ -258,7 +258,7 @@ describe("in a browser", { skip: !browserPath && "there is no Chromium" }, () =>
   });
 
   test("a large buffer is sampled at first, and then read whole", async (t) => {
-    const page = await open(t, [madeUp("64MiB")], "#view=memory");
+    const page = await open(t, [madeUp("array", 64)], "#view=memory");
     await page.locator(".heat canvas").waitFor();
     await settled(page);
     assert.equal(await page.locator(".sample").count(), 0);

@@ -1,4 +1,7 @@
-// Writes the tapes that the viewer's tests need and no recording gives:  made_up_tapes NAME FILE
+// Writes the tapes that tests and benchmarks need and no recording gives:
+//
+//   made_up_tapes NAME FILE
+//   made_up_tapes SHAPE FILE SIZE [other]
 // or one of the shapes in large_tapes.h:  made_up_tapes SHAPE FILE SIZE [other]
 #include <cmath>
 
@@ -110,21 +113,19 @@ void WriteMarkup(TapeBuilder& tape) {
   tape.Launch(tape.Kernel(kMarkup, {8}), {kField});
 }
 
-int Write(std::string_view name, const std::filesystem::path& path) {
-  if (name.starts_with("million")) {
-    WriteMillion(path, name.ends_with("other"));
-  } else if (name.starts_with("4GiB")) {
-    WriteLargeArray(path, {1 << 30, name.ends_with("other") ? 1.0 : 0.0, 40});
-  } else if (name == "64MiB") {
-    WriteLargeArray(path, {1 << 24});
-  } else {
-    TapeBuilder tape(path, name == "trace"         ? schema::Level::TRACE
-                           : name == "fingerprint" ? schema::Level::FINGERPRINT
-                                                   : schema::Level::FULL);
-    if (name != "empty") name == "markup" ? WriteMarkup(tape) : WriteStreams(tape);
-    tape.Finish();
-  }
-  return 0;
+void WriteNamed(std::string_view name, const std::filesystem::path& path) {
+  TapeBuilder tape(path, name == "trace"         ? schema::Level::TRACE
+                         : name == "fingerprint" ? schema::Level::FINGERPRINT
+                                                 : schema::Level::FULL);
+  if (name != "empty") name == "markup" ? WriteMarkup(tape) : WriteStreams(tape);
+  tape.Finish();
+}
+
+// An "array" is one buffer of `size` MiB, all of which differs in the other run.
+void WriteSized(std::string_view shape, const std::filesystem::path& path, std::uint32_t size,
+                bool other) {
+  if (shape != "array") return WriteShape(path, shape, size, other);
+  WriteLargeArray(path, {std::uint64_t{size} << 18, other ? 1.0 : 0.0, 40});
 }
 
 }  // namespace
@@ -132,7 +133,8 @@ int Write(std::string_view name, const std::filesystem::path& path) {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): ending so fails the test that ran it.
 int main(int argc, char** argv) {
-  if (argc <= 3) return argc == 3 ? warptape::testing::Write(argv[1], argv[2]) : 2;
-  warptape::testing::WriteShape(argv[2], argv[1], std::stoi(argv[3]), argc > 4);
+  if (argc < 3) return 2;
+  argc == 3 ? warptape::testing::WriteNamed(argv[1], argv[2])
+            : warptape::testing::WriteSized(argv[1], argv[2], std::stoi(argv[3]), argc > 4);
   return 0;
 }

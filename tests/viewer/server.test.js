@@ -6,7 +6,7 @@ import { basename, join } from "node:path";
 import { after, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { root, sample, scratch, warptape } from "../support/product.js";
-import { serve } from "../support/viewer.js";
+import { ask, serve } from "../support/viewer.js";
 
 const good = sample("heat-good");
 const server = await serve([good]);
@@ -20,10 +20,6 @@ const statusOf = (url, options = {}) =>
       .on("error", reject)
       .end();
   });
-
-/** @type {(url: string, name: string, query?: Record<string, string>) => Promise<ReturnType<typeof JSON.parse>>} */
-const ask = async (url, name, query) =>
-  (await fetch(`${url}api/${name}?${new URLSearchParams(query)}`)).json();
 
 test("it listens on loopback only", () => {
   const listening = readFileSync("/proc/net/tcp", "utf8")

@@ -3,19 +3,16 @@
 #include <httplib.h>
 
 #include <atomic>
-#include <random>
 
 #include "formats/error.h"
+#include "formats/random_name.h"
 
 namespace warptape::cli {
 namespace {
 
 constexpr const char* kLoopback = "127.0.0.1";
 
-std::string Secret() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
-}
+std::string Secret() { return RandomName() + RandomName(); }
 
 // It takes as long wherever the first wrong character is.
 bool StartsWithSecret(std::string_view path, std::string_view secret) {

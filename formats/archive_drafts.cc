@@ -2,12 +2,11 @@
 
 #include <unistd.h>
 
-#include <random>
-
 #include "formats/archive_layout.h"
 #include "formats/archived_tape.h"
 #include "formats/open_privately.h"
 #include "formats/path.h"
+#include "formats/random_name.h"
 
 namespace warptape {
 namespace {
@@ -16,11 +15,6 @@ namespace fs = std::filesystem;
 
 // Pruning rewrites whole packs, and a mirror then copies them again.
 constexpr std::uint64_t kPackSize = std::uint64_t{128} << 20;
-
-std::uint64_t RandomNumber() {
-  std::random_device random;
-  return (std::uint64_t{random()} << 32) | random();
-}
 
 // Some systems cannot do this, and there it has to do without.
 void SyncFolder(const fs::path& folder) {
@@ -36,8 +30,7 @@ void SyncFolder(const fs::path& folder) {
 
 }  // namespace
 
-DraftFolder::DraftFolder(const fs::path& root)
-    : path_(root / kDraftsFolder / fmt::format("{:016x}", RandomNumber())) {
+DraftFolder::DraftFolder(const fs::path& root) : path_(root / kDraftsFolder / RandomName()) {
   fs::create_directories(path_);
 }
 

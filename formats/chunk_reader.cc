@@ -29,18 +29,7 @@ bool ChunkReader::Read(const Fingerprint& fingerprint, std::span<std::byte> out)
 
 void ChunkReader::LoadTables() const {
   if (IsArchived(index_)) archived_ = std::make_shared<const ArchivedChunks>(file_, index_);
-  if (!index_.chunks.empty()) {
-    tables_ = {index_.chunks};
-    return;
-  }
-  tables_.clear();
-  for (const Section& section : index_.sections) {
-    if (section.kind != FrameKind::kChunkTable) continue;
-    Bytes& table = storage_.emplace_back();
-    ReadFrame(file_, section.offset, section.kind, table);
-    tables_.emplace_back(reinterpret_cast<const ChunkLocation*>(table.data()),
-                         table.size() / sizeof(ChunkLocation));
-  }
+  tables_ = ReadChunkTables(file_, index_);
 }
 
 }  // namespace warptape

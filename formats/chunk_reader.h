@@ -29,8 +29,7 @@ class ChunkReader {
   const File& file_;
   const TapeIndex& index_;
   mutable std::once_flag loaded_;
-  mutable std::vector<Bytes> storage_;
-  mutable std::vector<std::span<const ChunkLocation>> tables_;
+  mutable std::vector<std::vector<ChunkLocation>> tables_;
   // Only for a tape in an archive.
   mutable std::shared_ptr<const ArchivedChunks> archived_;
 };

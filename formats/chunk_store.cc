@@ -16,14 +16,9 @@ constexpr std::size_t kMostOpenFiles = 32;
 }  // namespace
 
 std::vector<ChunkLocation> ChunksIn(const File& file, const TapeIndex& index) {
-  std::vector<ChunkLocation> chunks = index.chunks;
-  Bytes table;
-  for (const Section& section : index.sections) {
-    if (section.kind != FrameKind::kChunkTable || !index.chunks.empty()) continue;
-    ReadFrame(file, section.offset, section.kind, table);
-    for (std::size_t at = 0; at < table.size(); at += sizeof(ChunkLocation)) {
-      chunks.push_back(Load<ChunkLocation>(table, at));
-    }
+  std::vector<ChunkLocation> chunks;
+  for (const std::vector<ChunkLocation>& table : ReadChunkTables(file, index)) {
+    chunks.insert(chunks.end(), table.begin(), table.end());
   }
   std::ranges::sort(chunks, {}, &ChunkLocation::offset);
   return chunks;

@@ -76,6 +76,8 @@ CodeMap::CodeMap(ByteView cubin) : bytes_(cubin), bases_(elf_.sections().size())
     std::ranges::sort(*list, {}, &Function::address);
     for (const Function& function : *list) by_name_.emplace(function.name, &function);
   }
+  in_section_.resize(bases_.size());
+  for (const Function& function : functions_) in_section_[function.section] = &function;
 }
 
 CodeMap::~CodeMap() = default;
@@ -92,8 +94,8 @@ const Function* CodeMap::Find(std::string_view symbol) const {
 std::vector<const Function*> CodeMap::WithCallees(const Function& function) const {
   std::vector<const Function*> reached{&function};
   for (const std::uint32_t section : SectionsReached(elf_, symbols_, function.section)) {
-    const auto callee = std::ranges::find(functions_, section, &Function::section);
-    if (section != function.section && callee != functions_.end()) reached.push_back(&*callee);
+    if (section != function.section && in_section_[section] != nullptr)
+      reached.push_back(in_section_[section]);
   }
   return reached;
 }

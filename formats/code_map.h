@@ -83,6 +83,7 @@ class CodeMap {
   std::vector<Function> functions_;
   std::vector<Function> copies_;
   std::unordered_map<std::string_view, const Function*> by_name_;
+  std::vector<const Function*> in_section_;
 
   mutable std::once_flag lines_read_, ptx_lines_read_, inlined_calls_read_;
   mutable LineTable lines_, ptx_lines_;

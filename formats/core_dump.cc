@@ -13,44 +13,40 @@ namespace {
 namespace layout = dump_layout;
 using Part = CoreDump::Part;
 
-// Limits, each well above what a GPU can have.
-constexpr std::size_t kMostDevices = 1024;
-constexpr std::size_t kMostEntries = std::size_t{1} << 18;  // Of each kind, but lanes and calls.
-constexpr std::size_t kMostLanes = 32;
-constexpr std::size_t kMostRunningGrids = 4096;
 // A deeper stack is cut here, since runaway recursion is a common reason for a dump.
 constexpr std::size_t kMostCalls = 127;
 
-std::uint64_t SizeLimit(std::uint32_t type) {
+const InputLimit& SizeLimit(std::uint32_t type) {
   switch (type) {
     case layout::kGlobalMemory:
     case layout::kManagedMemory:
-      return ~std::uint64_t{0};
+      return limit::kImportedMemory;
     case layout::kImage:
     case layout::kPlacedImage:
-      return std::uint64_t{1} << 30;
+      return limit::kStoredFile;
     case layout::kRegisters:
     case layout::kPredicates:
     case layout::kUniformRegisters:
     case layout::kUniformPredicates:
-      return 4096;
+      return limit::kRegisters;
     case layout::kLocalMemory:
     case layout::kCalls:
     case layout::kArguments:
-      return std::uint64_t{2} << 20;
+      return limit::kThreadMemory;
     default:
-      return std::uint64_t{32} << 20;
+      return limit::kDumpSection;
   }
 }
 
+// `earlier` entries of other tables count toward the limit too.
 template <typename Entry>
 std::vector<Entry> Entries(const CoreDump& dump, const ElfSectionHeader& table, ByteView bytes,
-                           std::size_t most) {
+                           const InputLimit& limit, std::size_t earlier = 0) {
   if (bytes.empty()) return {};
   if (table.entry_size < Entry::kLeastSize || bytes.size() % table.entry_size != 0) {
     throw dump.Damage("a table's entries have the wrong size");
   }
-  if (bytes.size() / table.entry_size > most) throw dump.Damage("a table has too many entries");
+  limit.Check(earlier + (bytes.size() / table.entry_size), dump.file().name());
   std::vector<Entry> entries(bytes.size() / table.entry_size);
   for (std::size_t i = 0; i < entries.size(); ++i) {
     std::memcpy(&entries[i], &bytes[i * table.entry_size],
@@ -74,8 +70,7 @@ ElfFile OpenDump(const std::filesystem::path& path) {
   try {
     return ElfFile(std::move(file));
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kDamaged) throw;
-    throw Error(ErrorKind::kDamaged, "{} is damaged: {}", name, error.what());
+    throw error.In(name);
   }
 }
 
@@ -103,7 +98,7 @@ class CoreDump::Loader {
     std::vector<Grid>& grids = dump_.grids_;
     PlaceStrayFault();
     std::erase_if(grids, [](const Grid& g) { return g.warps.empty() && g.fault.exception == 0; });
-    if (grids.size() > kMostRunningGrids) throw dump_.Damage("it has too many running kernels");
+    limit::kRunningGrids.Check(grids.size(), dump_.file().name());
     std::ranges::stable_sort(grids, {}, [](const Grid& grid) { return grid.fault.exception == 0; });
   }
 
@@ -113,16 +108,14 @@ class CoreDump::Loader {
     std::uint64_t total = 0;
     for (const ElfSectionHeader& section : sections_) {
       if (section.type < layout::kManagedMemory || section.type > layout::kMetadata) continue;
+      SizeLimit(section.type).Check(section.size, dump_.file().name());
       if (section.offset > file_size || section.size > file_size - section.offset) {
         throw dump_.Damage("a section lies past its end");
       }
       total += section.size;
       if (total > file_size) throw dump_.Damage("its sections overlap");
-      if (section.size > SizeLimit(section.type)) {
-        throw dump_.Damage(fmt::format("a section of type {:#x} is over its limit of {} bytes",
-                                       section.type, SizeLimit(section.type)));
-      }
     }
+    limit::kImportedMemory.Check(total, dump_.file().name());
   }
 
   void IndexChildren() {
@@ -178,10 +171,10 @@ class CoreDump::Loader {
     const auto strings = std::ranges::find_if(
         tables, [&](Part part) { return Number(part) != dump_.elf_.names_section(); });
     Bytes names;
-    if (strings != tables.end() && dump_.SizeOf(*strings) <= SizeLimit(kStringTable)) {
+    if (strings != tables.end() && dump_.SizeOf(*strings) <= limit::kDumpSection.most) {
       names = dump_.Read(*strings);
     }
-    for (const layout::Device& device : Table<layout::Device>(table, kMostDevices)) {
+    for (const layout::Device& device : Table<layout::Device>(table, limit::kDevices)) {
       const std::string_view name =
           AsText(names).substr(std::min<std::uint64_t>(device.name, names.size()), 256);
       dump_.devices_.push_back(
@@ -190,7 +183,7 @@ class CoreDump::Loader {
   }
 
   void LoadModules(Part table) {
-    const auto entries = Table<layout::Module>(table, kMostEntries - dump_.modules_.size());
+    const auto entries = Table<layout::Module>(table, limit::kDumpEntries, dump_.modules_.size());
     const auto images = ByEntry(table, layout::kImage, entries.size());
     const auto placed = ByEntry(table, layout::kPlacedImage, entries.size());
     for (std::size_t i = 0; i < entries.size(); ++i) {
@@ -200,7 +193,7 @@ class CoreDump::Loader {
   }
 
   void LoadGrids(Part table) {
-    const auto entries = Table<layout::Grid>(table, kMostEntries - dump_.grids_.size());
+    const auto entries = Table<layout::Grid>(table, limit::kDumpEntries, dump_.grids_.size());
     const auto arguments = ByEntry(table, layout::kArguments, entries.size());
     const std::uint32_t device = DeviceOf(table);
     for (std::size_t i = 0; i < entries.size(); ++i) {
@@ -220,7 +213,7 @@ class CoreDump::Loader {
 
   void LoadProcessors(Part table) {
     const std::uint32_t device = DeviceOf(table);
-    for (const layout::Processor& entry : Table<layout::Processor>(table, kMostEntries)) {
+    for (const layout::Processor& entry : Table<layout::Processor>(table, limit::kDumpEntries)) {
       if (entry.exception == 0 || stray_fault_.instruction != 0) continue;
       stray_fault_ = {entry.exception, entry.has_error_address != 0 ? entry.error_address : 0};
       stray_device_ = device;
@@ -229,7 +222,7 @@ class CoreDump::Loader {
   }
 
   void LoadBlocks(std::uint32_t device, Part table) {
-    const auto entries = Table<layout::Block>(table, kMostEntries - block_count_);
+    const auto entries = Table<layout::Block>(table, limit::kDumpEntries, block_count_);
     block_count_ += entries.size();
     const auto shared = ByEntry(table, layout::kSharedMemory, entries.size());
     const auto warps = ByEntry(table, layout::kWarps, entries.size());
@@ -243,14 +236,14 @@ class CoreDump::Loader {
   }
 
   void LoadWarps(Part table, Grid& grid) {
-    const auto entries = Table<layout::Warp>(table, kMostEntries - warp_count_);
+    const auto entries = Table<layout::Warp>(table, limit::kDumpEntries, warp_count_);
     warp_count_ += entries.size();
     const auto lanes = ByEntry(table, layout::kLanes, entries.size());
     const auto registers = ByEntry(table, layout::kUniformRegisters, entries.size());
     const auto predicates = ByEntry(table, layout::kUniformPredicates, entries.size());
     for (std::size_t i = 0; i < entries.size(); ++i) {
       const layout::Warp& entry = entries[i];
-      const auto threads = Table<layout::Lane>(lanes[i], kMostLanes);
+      const auto threads = Table<layout::Lane>(lanes[i], limit::kLanes);
       if (threads.empty()) continue;
       Warp& warp =
           grid.warps.emplace_back(Warp{.block = static_cast<std::uint32_t>(grid.blocks.size() - 1),
@@ -266,7 +259,7 @@ class CoreDump::Loader {
         warp.at_barrier = entry.barrier_scope != 0;
       }
       for (const layout::Lane& thread : threads) {
-        if (thread.number >= kMostLanes) throw dump_.Damage("a warp has over 32 lanes");
+        if (thread.number >= limit::kLanes.most) throw dump_.Damage("a warp has over 32 lanes");
         if (warp.fault.exception == 0) warp.fault.exception = thread.exception;
       }
       if (warp.fault.exception == 0) continue;
@@ -294,8 +287,9 @@ class CoreDump::Loader {
   }
 
   template <typename Entry>
-  [[nodiscard]] std::vector<Entry> Table(Part part, std::size_t most) const {
-    return Entries<Entry>(dump_, dump_.Header(part), dump_.Read(part), most);
+  [[nodiscard]] std::vector<Entry> Table(Part part, const InputLimit& limit,
+                                         std::size_t earlier = 0) const {
+    return Entries<Entry>(dump_, dump_.Header(part), dump_.Read(part), limit, earlier);
   }
 
   [[nodiscard]] std::vector<Part> Under(Part parent, std::uint32_t type) const {
@@ -368,12 +362,12 @@ Bytes CoreDump::Read(Part part) const {
 
 CoreDump::Threads CoreDump::ReadThreads(const Warp& warp) const {
   std::vector<Part> parts{warp.uniform_registers, warp.uniform_predicates, warp.lanes};
-  std::array<std::array<Part, 4>, kMostLanes> of_lane{};
+  std::array<std::array<Part, 4>, limit::kLanes.most> of_lane{};
   for (const Part child : ChildrenOf(warp.lanes)) {
     static constexpr std::array kTypes{layout::kRegisters, layout::kPredicates,
                                        layout::kLocalMemory, layout::kCalls};
     const std::size_t slot = std::ranges::find(kTypes, Header(child).type) - kTypes.begin();
-    if (slot < kTypes.size() && Header(child).info < kMostLanes) {
+    if (slot < kTypes.size() && Header(child).info < limit::kLanes.most) {
       of_lane[Header(child).info][slot] = child;
     }
   }
@@ -401,7 +395,7 @@ CoreDump::Threads CoreDump::ReadThreads(const Warp& warp) const {
   threads.uniform_registers = bytes_of(warp.uniform_registers);
   threads.uniform_predicates = bytes_of(warp.uniform_predicates);
   for (const layout::Lane& entry :
-       Entries<layout::Lane>(*this, Header(warp.lanes), bytes_of(warp.lanes), kMostLanes)) {
+       Entries<layout::Lane>(*this, Header(warp.lanes), bytes_of(warp.lanes), limit::kLanes)) {
     const auto [registers, predicates, local, calls] = of_lane[threads.lanes.size()];
     Lane& lane = threads.lanes.emplace_back(Lane{.number = entry.number % 32,
                                                  .thread = entry.thread,
@@ -411,7 +405,7 @@ CoreDump::Threads CoreDump::ReadThreads(const Warp& warp) const {
                                                  .predicates = bytes_of(predicates),
                                                  .local_memory = bytes_of(local),
                                                  .local_address = Header(local).address});
-    auto stack = Entries<layout::Call>(*this, Header(calls), bytes_of(calls), kMostEntries);
+    auto stack = Entries<layout::Call>(*this, Header(calls), bytes_of(calls), limit::kDumpEntries);
     std::ranges::stable_sort(stack, {}, &layout::Call::level);
     stack.resize(std::min(stack.size(), kMostCalls));
     for (const layout::Call& call : stack) lane.stack.push_back(call.return_address);

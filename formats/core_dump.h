@@ -92,7 +92,7 @@ class CoreDump {
   };
 
   [[nodiscard]] static bool Recognises(const File& file);
-  // Everything here throws kNotOurs or kDamaged, with the file's name.
+  // Everything here throws kNotOurs, kDamaged or kTooLarge, with the file's name.
   explicit CoreDump(const std::filesystem::path& path);
 
   [[nodiscard]] const File& file() const { return elf_.file(); }

@@ -16,11 +16,12 @@ void Definitions::Add(const std::shared_ptr<const Records>& records) {
     if (definition.isStream()) put(streams, definition.getStream());
     if (definition.isModule()) put(modules, definition.getModule());
     if (definition.isKernel()) put(kernels, definition.getKernel());
-    if (definition.isSource()) put(sources, definition.getSource());
-    if (definition.isSource() && definition.getSource().hasText()) {
+    if (definition.isSource() && definition.getSource().hasText() &&
+        sources.contains(definition.getSource().getId())) {
       const std::string missing = MissingSource(AsText(definition.getSource().getPath()));
       std::erase_if(gaps, [&](const Gap& gap) { return gap.reason.starts_with(missing); });
     }
+    if (definition.isSource()) put(sources, definition.getSource());
     if (definition.isHostStack()) put(host_stacks, definition.getHostStack());
     if (definition.isLimit()) limits.push_back(definition.getLimit());
     if (definition.isListing()) {
@@ -40,12 +41,26 @@ void Definitions::Add(const std::shared_ptr<const Records>& records) {
   }
 }
 
+void Definitions::AddLoss(std::string reason) {
+  if (lost_kernel_) return;
+  gaps.push_back({.reason = std::move(reason)});
+  Draft<schema::Definition> definition;
+  Bytes bytes;
+  definition->initRun().setLevel(static_cast<schema::Level>(UINT16_MAX));
+  AppendRecord(bytes, definition->asReader());
+  definition->initKernel().setName("unknown_kernel");
+  AppendRecord(bytes, definition->asReader());
+  const auto stand_ins = std::make_shared<const Records>(std::move(bytes));
+  if (storage_.empty()) run = stand_ins->Get<schema::Definition>(0).getRun();
+  lost_kernel_ = stand_ins->Get<schema::Definition>(1).getKernel();
+  storage_.push_back(stand_ins);
+}
+
 schema::Kernel::Reader Definitions::kernel(std::uint32_t id) const {
   const auto found = kernels.find(id);
-  if (found == kernels.end()) {
-    throw Error(ErrorKind::kDamaged, "the tape launches kernel {} but does not define it", id);
-  }
-  return found->second;
+  if (found != kernels.end()) return found->second;
+  if (lost_kernel_) return *lost_kernel_;
+  throw Error(ErrorKind::kDamaged, "the tape launches kernel {} but does not define it", id);
 }
 
 }  // namespace warptape

@@ -25,8 +25,10 @@ struct Gap {
 class Definitions {
  public:
   void Add(const std::shared_ptr<const Records>& records);
+  // Stands for a frame that cannot be read. If that held the run, its level is none that we know.
+  void AddLoss(std::string reason);
 
-  // Throws kDamaged where the tape does not define it.
+  // Throws kDamaged where the tape does not define it. After a loss, gives one that says so.
   [[nodiscard]] schema::Kernel::Reader kernel(std::uint32_t id) const;
 
   schema::Run::Reader run;
@@ -46,6 +48,7 @@ class Definitions {
 
  private:
   std::vector<std::shared_ptr<const Records>> storage_;
+  std::optional<schema::Kernel::Reader> lost_kernel_;
 };
 
 }  // namespace warptape

@@ -3,21 +3,31 @@
 #include <algorithm>
 #include <iterator>
 
+#include "formats/input_limits.h"
+
 namespace warptape {
 namespace {
 
-// A pitched copy with more rows than this counts as covering the padding between them too.
+// A pitched copy with more rows than this counts as covering the padding between them too. So does
+// every one, while the live buffers have more written ranges than this.
 constexpr std::uint64_t kMostSeparateRows = std::uint64_t{1} << 20;
+// What a live buffer takes in memory beyond its record.
+constexpr std::uint64_t kBookkeeping = 256;
 
-std::uint64_t WeightOf(const BufferState& buffer) {
-  return 128 + (2 * buffer.baseline().size_bytes()) + (16 * buffer.written.ranges().size());
-}
-
-// A private copy, since holding on to the original would keep its whole frame in memory.
+// A private copy, since holding on to the original would keep its whole frame in memory. It leaves
+// out what only a key frame has.
 Held<schema::Buffer> CopyOf(schema::Buffer::Reader buffer) {
-  Bytes bytes;
-  AppendRecord(bytes, buffer);
-  return Hold<schema::Buffer>(std::make_shared<const Records>(std::move(bytes)), 0);
+  const auto bytes = std::make_shared<Bytes>();
+  if (buffer.hasCurrent() || buffer.hasWritten()) {
+    Draft<schema::Buffer> draft(buffer);
+    std::ignore = draft->disownCurrent();
+    std::ignore = draft->disownWritten();
+    AppendRecord(*bytes, draft->asReader());
+  } else {
+    AppendRecord(*bytes, buffer);
+  }
+  const auto* root = reinterpret_cast<const capnp::word*>(bytes->data()) + 1;
+  return {bytes, capnp::readMessageUnchecked<schema::Buffer>(root)};
 }
 
 }  // namespace
@@ -37,6 +47,13 @@ void WriteChanges(std::span<ChunkChange> changes, schema::Stop::Builder stop) {
 
 bool IsHalt(schema::Stop::Reader stop) {
   return stop.getKind() != schema::Stop::Kind::LAUNCH && stop.getKind() != schema::Stop::Kind::COPY;
+}
+
+std::uint64_t WeightOf(schema::Buffer::Reader buffer) {
+  const std::uint64_t words = buffer.totalSize().wordCount -
+                              buffer.getWritten().totalSize().wordCount -
+                              ((buffer.getCurrent().size() + 7) / 8);
+  return kBookkeeping + (8 * words) + buffer.getBaseline().size();
 }
 
 void DeviceState::Apply(schema::Event::Reader event) {
@@ -94,33 +111,44 @@ Bytes DeviceState::KeyFrame() const {
     if (!std::ranges::equal(buffer.current, buffer.baseline())) {
       out.setCurrent(AsData(buffer.current));
     }
-    auto written = out.initWritten(static_cast<unsigned>(buffer.written.ranges().size()));
-    for (unsigned i = 0; const auto& [begin, end] : buffer.written.ranges()) {
-      written[i].setOffset(begin);
-      written[i++].setSize(end - begin);
+    const auto& ranges = buffer.written.ranges();
+    if (!ranges.empty()) out.initWritten(static_cast<unsigned>(ranges.size()));
+    for (unsigned i = 0; const auto& [begin, end] : ranges) {
+      schema::Range::Builder range = out.getWritten()[i++];
+      range.setOffset(begin);
+      range.setSize(end - begin);
     }
     AppendRecord(records, event->asReader());
   }
   return records;
 }
 
+std::uint64_t DeviceState::weight() const {
+  return described_ - (kBookkeeping * buffers_.size()) + (16 * ranges_);
+}
+
 void DeviceState::Allocate(schema::Buffer::Reader buffer) {
   const auto baseline = AsFingerprints(buffer.getBaseline());
   const auto current = buffer.hasCurrent() ? AsFingerprints(buffer.getCurrent()) : baseline;
+  if (buffers_.contains(BufferId{buffer.getId()}) || current.size() != baseline.size() ||
+      (!baseline.empty() && baseline.size() != ChunkCount(buffer.getSize()))) {
+    throw Error(ErrorKind::kDamaged, "buffer {} is described wrongly", buffer.getId());
+  }
+  limit::kBuffer.Check(buffer.getSize());
+  limit::kLiveBuffers.Check(described_ + WeightOf(buffer));
+  if (buffer.getWritten().size() != 0)
+    limit::kWrittenRanges.Check(ranges_ + buffer.getWritten().size());
   BufferState state{.id = BufferId{buffer.getId()},
                     .address = DeviceAddress{buffer.getAddress()},
                     .size = buffer.getSize(),
                     .allocation = CopyOf(buffer),
                     .current = {current.begin(), current.end()},
                     .written = {}};
-  if (buffers_.contains(state.id) || current.size() != baseline.size() ||
-      (!baseline.empty() && baseline.size() != ChunkCount(state.size))) {
-    throw Error(ErrorKind::kDamaged, "buffer {} is described wrongly", buffer.getId());
-  }
   for (const schema::Range::Reader range : buffer.getWritten()) {
-    state.written.Add(range.getOffset(), range.getOffset() + range.getSize());
+    state.written.Add(range.getOffset(), std::min(range.getOffset() + range.getSize(), state.size));
   }
-  weight_ += WeightOf(state);
+  described_ += WeightOf(*state.allocation);
+  ranges_ += state.written.ranges().size();
   // Arrays and imported files have no address.
   if (Number(state.address) != 0) by_address_[state.address] = state.id;
   buffers_.emplace(state.id, std::move(state));
@@ -131,7 +159,8 @@ void DeviceState::Free(BufferId id) {
   if (buffer == nullptr) {
     throw Error(ErrorKind::kDamaged, "buffer {} is freed while it is not live", Number(id));
   }
-  weight_ -= WeightOf(*buffer);
+  described_ -= WeightOf(*buffer->allocation);
+  ranges_ -= buffer->written.ranges().size();
   const auto entry = by_address_.find(buffer->address);
   if (entry != by_address_.end() && entry->second == id) by_address_.erase(entry);
   buffers_.erase(id);
@@ -146,8 +175,11 @@ void DeviceState::MarkWritten(schema::Place::Reader to, std::uint64_t width, std
   const auto row = [&](std::uint64_t y, std::uint64_t z) {
     return start + (y * to.getRowPitch()) + (z * to.getSlicePitch());
   };
-  weight_ -= WeightOf(buffer);
-  if (height > kMostSeparateRows / depth) {
+  const bool packed = (height == 1 || to.getRowPitch() == width) &&
+                      (depth == 1 || to.getSlicePitch() == width * height);
+  const bool crowded = ranges_ > kMostSeparateRows;
+  ranges_ -= buffer.written.ranges().size();
+  if (packed || crowded || height > kMostSeparateRows / depth) {
     buffer.written.Add(start, std::min(row(height - 1, depth - 1) + width, buffer.size));
   } else {
     for (std::uint64_t z = 0; z < depth; ++z) {
@@ -156,7 +188,7 @@ void DeviceState::MarkWritten(schema::Place::Reader to, std::uint64_t width, std
       }
     }
   }
-  weight_ += WeightOf(buffer);
+  ranges_ += buffer.written.ranges().size();
 }
 
 }  // namespace warptape

@@ -41,9 +41,13 @@ void WriteChanges(std::span<ChunkChange> changes, schema::Stop::Builder stop);
 
 [[nodiscard]] bool IsHalt(schema::Stop::Reader stop);
 
+// What a live buffer counts for under limit::kLiveBuffers: about the memory that a reader takes.
+[[nodiscard]] std::uint64_t WeightOf(schema::Buffer::Reader buffer);
+
 class DeviceState {
  public:
-  // Takes the next event of a timeline or key frame. Halts change nothing. Throws kDamaged.
+  // Takes the next event of a timeline or key frame. Halts change nothing. Throws kDamaged or
+  // kTooLarge.
   void Apply(schema::Event::Reader event);
   // Takes a stop's changes, whatever its kind.
   void ApplyChanges(schema::Stop::Reader stop);
@@ -56,7 +60,7 @@ class DeviceState {
   // The events that bring an empty state to this one, as records.
   [[nodiscard]] Bytes KeyFrame() const;
   // Roughly the size of that, known at no cost.
-  [[nodiscard]] std::uint64_t weight() const { return weight_; }
+  [[nodiscard]] std::uint64_t weight() const;
 
  private:
   void Allocate(schema::Buffer::Reader buffer);
@@ -66,7 +70,9 @@ class DeviceState {
 
   std::map<BufferId, BufferState> buffers_;
   std::map<DeviceAddress, BufferId> by_address_;
-  std::uint64_t weight_ = 0;
+  // The sum of WeightOf, and the number of written ranges.
+  std::uint64_t described_ = 0;
+  std::uint64_t ranges_ = 0;
 };
 
 }  // namespace warptape

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "formats/demangle.h"
+#include "formats/dim3.h"
 #include "formats/dumped_halts.h"
 #include "formats/fatbin.h"
 #include "formats/kernel_layout.h"
@@ -68,7 +69,7 @@ class Importer {
       Bytes loaded = dump_.Read(dump_.modules()[code.module].image);
       if (Elf::Recognises(loaded)) return std::make_shared<const CodeImage>(std::move(loaded));
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kDamaged) throw;
+      if (!error.is_bad_input()) throw;
     }
     return std::make_shared<const CodeImage>(code.image);
   }
@@ -229,9 +230,7 @@ void AddDump(const CoreDump& dump, TapeWriter& writer, CodeWriter& code, const A
   try {
     Importer(dump, writer, code).Run(amend);
   } catch (const Error& error) {
-    const bool named = std::string_view(error.what()).starts_with(dump.file().name());
-    if (error.kind() != ErrorKind::kDamaged || named) throw;
-    throw dump.Damage(error.what());
+    throw error.In(dump.file().name());
   }
 }
 

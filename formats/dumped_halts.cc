@@ -5,6 +5,7 @@
 #include <bit>
 #include <numeric>
 
+#include "formats/dim3.h"
 #include "formats/dumped_threads.h"
 #include "formats/fault_access.h"
 #include "formats/parallel.h"
@@ -14,9 +15,6 @@ namespace {
 
 using Grid = CoreDump::Grid;
 using Lane = CoreDump::Lane;
-
-// Of the text in all the warps' frames, which have to fit one record.
-constexpr std::uint64_t kMostFrameText = std::uint64_t{192} << 20;
 
 // The lane that speaks for a warp: one that failed, or else one that is active.
 const Lane& Spokesman(const CoreDump::Warp& warp, const CoreDump::Threads& threads) {
@@ -189,12 +187,6 @@ std::uint64_t BarrierBefore(const CodeMap* code, std::uint64_t address) {
   return 0;
 }
 
-void SetDim3(schema::Dim3::Builder out, const CoreDump::Index3& index) {
-  out.setX(index[0]);
-  out.setY(index[1]);
-  out.setZ(index[2]);
-}
-
 const DumpedHalts::Code* DumpedHalts::Load(std::uint32_t module) {
   const auto [entry, added] = code_.try_emplace(module);
   Code& code = entry->second;
@@ -235,7 +227,8 @@ void DumpedHalts::WriteWarps(const Grid& grid, TapeWriter& writer, schema::Halt:
     for (const auto& [frame, address] : frames.Resolve(summaries[i].stack)) {
       frame_text += 64 + frame->function.size() + frame->file.size() + frame->code_function.size();
     }
-    if (frame_text > kMostFrameText) throw dump_.Damage("its stacks hold over 192 MiB of names");
+    // They have to fit one record.
+    limit::kStackNames.Check(frame_text);
   });
   FindBarriers(grid, code, summaries);
 

@@ -49,7 +49,6 @@ class DumpedHalts {
 // address, or zero.
 [[nodiscard]] std::uint64_t BarrierBefore(const CodeMap* code, std::uint64_t address);
 
-void SetDim3(schema::Dim3::Builder out, const CoreDump::Index3& index);
 // From sm_90 on, the first kibibyte of a block's shared memory is the hardware's.
 [[nodiscard]] constexpr std::uint64_t ReservedSharedMemory(std::uint32_t architecture) {
   return architecture >= 90 ? 1024 : 0;

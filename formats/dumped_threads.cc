@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "formats/dumped_halts.h"
+#include "formats/dim3.h"
 
 namespace warptape {
 namespace {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "formats/dwarf_cursor.h"
+#include "formats/input_limits.h"
 
 namespace warptape {
 namespace {
@@ -20,6 +21,7 @@ struct Abbreviation {
 std::map<std::uint64_t, Abbreviation> ReadAbbreviations(Cursor& cursor) {
   std::map<std::uint64_t, Abbreviation> table;
   while (const std::uint64_t code = cursor.Leb128()) {
+    limit::kDebugEntries.Check(table.size() + 1);
     Abbreviation& entry = table[code];
     entry.tag = static_cast<DwarfEntry::Tag>(cursor.Leb128());
     entry.has_children = cursor.Fixed(1) != 0;
@@ -121,6 +123,7 @@ std::map<std::uint64_t, DwarfEntry> ReadDwarf(ByteView info, ByteView abbreviati
       if (abbreviation == table.end()) {
         throw Error(ErrorKind::kDamaged, "the debug information has an undefined kind of entry");
       }
+      limit::kDebugEntries.Check(entries.size() + 1);
       DwarfEntry& entry = entries[offset] = {.tag = abbreviation->second.tag};
       for (const auto& [attribute, form] : abbreviation->second.attributes) {
         SetAttribute(entry, attribute, ReadValue(cursor, form, unit));

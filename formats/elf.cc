@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "formats/input_limits.h"
+
 namespace warptape {
 namespace {
 
@@ -74,10 +76,8 @@ ElfSectionTable::ElfSectionTable(std::uint64_t file_size, const Read& read) {
   const auto short_count = Load<std::uint16_t>(start, 60);
   const auto short_names = Load<std::uint16_t>(start, 62);
   const std::uint64_t count = short_count != 0 ? short_count : first.size;
+  limit::kSections.Check(count);
   if (count > (file_size - table) / sizeof first) throw CutShort();
-  if (count > kMostSections) {
-    throw Error(ErrorKind::kDamaged, "it claims over {} sections", kMostSections);
-  }
   names = short_names != 0xffff ? short_names : first.link;
   if (names >= count) throw Error(ErrorKind::kDamaged, "its sections have no names");
   headers.resize(count);
@@ -118,6 +118,7 @@ std::vector<Elf::Symbol> Elf::Symbols() const {
   if (table == sections_.end())
     table = std::ranges::find(sections_, kDynamicSymbols, &Section::type);
   if (table == sections_.end() || table->link >= sections_.size()) return {};
+  limit::kSymbols.Check(table->bytes.size() / sizeof(SymbolEntry));
   std::vector<Symbol> symbols;
   Names names(sections_[table->link].bytes);
   for (std::size_t at = 0; at < table->bytes.size(); at += sizeof(SymbolEntry)) {

@@ -27,9 +27,6 @@ struct ElfSectionHeader {
 };
 
 struct ElfSectionTable {
-  // A core dump of a full GPU has about 1.1 million.
-  static constexpr std::uint64_t kMostSections = std::uint64_t{1} << 23;
-
   using Read = std::function<void(std::uint64_t offset, std::span<std::byte> out)>;
   ElfSectionTable(std::uint64_t file_size, const Read& read);
 

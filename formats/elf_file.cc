@@ -9,7 +9,7 @@ ElfFile::ElfFile(File file)
 
 const ElfSectionHeader* ElfFile::Find(std::string_view name) const {
   if (sections().empty()) return nullptr;
-  const Bytes names = Read(sections()[table_.names], std::uint64_t{64} << 20);
+  const Bytes names = Read(sections()[table_.names], limit::kSectionNames);
   const std::string wanted = std::string(name) + '\0';
   for (const ElfSectionHeader& section : sections()) {
     if (section.name < names.size() && AsText(names).substr(section.name).starts_with(wanted)) {
@@ -19,11 +19,8 @@ const ElfSectionHeader* ElfFile::Find(std::string_view name) const {
   return nullptr;
 }
 
-Bytes ElfFile::Read(const ElfSectionHeader& section, std::uint64_t limit) const {
-  if (section.size > limit) {
-    throw Error(ErrorKind::kDamaged, "a section claims {} bytes, and the limit for its kind is {}",
-                section.size, limit);
-  }
+Bytes ElfFile::Read(const ElfSectionHeader& section, const InputLimit& limit) const {
+  limit.Check(section.size);
   if (const std::uint64_t size = file_.size();
       section.offset > size || section.size > size - section.offset) {
     throw Error(ErrorKind::kDamaged, "a section lies past its end");
@@ -39,7 +36,7 @@ Bytes BuildIdOf(const std::filesystem::path& path) {
     const ElfSectionHeader* section = elf.Find(".note.gnu.build-id");
     if (section == nullptr) return {};
     // Three words, of which the second is the id's size, then "GNU" and the id.
-    const Bytes note = elf.Read(*section, 1024);
+    const Bytes note = elf.Read(*section, {1024, "bytes in a build id"});
     const ByteView id = Slice(note, 16, Load<std::uint32_t>(note, 4));
     return {id.begin(), id.end()};
   } catch (const Error&) {

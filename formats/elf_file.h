@@ -7,6 +7,7 @@
 
 #include "formats/elf.h"
 #include "formats/file.h"
+#include "formats/input_limits.h"
 
 namespace warptape {
 
@@ -19,8 +20,7 @@ class ElfFile {
   [[nodiscard]] std::uint32_t names_section() const { return table_.names; }
   // The first section of that name, or null.
   [[nodiscard]] const ElfSectionHeader* Find(std::string_view name) const;
-  // Refuses more than `limit` bytes.
-  [[nodiscard]] Bytes Read(const ElfSectionHeader& section, std::uint64_t limit) const;
+  [[nodiscard]] Bytes Read(const ElfSectionHeader& section, const InputLimit& limit) const;
 
  private:
   File file_;

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <stdexcept>
+#include <string_view>
 #include <system_error>
 #include <utility>
 
@@ -19,6 +20,7 @@ enum class ErrorKind : std::uint8_t {
   kDamaged,        // It was of the expected format once.
   kNoSuchProgram,  // A shell's status 127.
   kCannotExecute,  // A shell's status 126.
+  kTooLarge,       // It is over one of input_limits.h.
 };
 
 class Error : public std::runtime_error {
@@ -28,6 +30,16 @@ class Error : public std::runtime_error {
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)), kind_(kind) {}
 
   [[nodiscard]] ErrorKind kind() const { return kind_; }
+  [[nodiscard]] bool is_bad_input() const {
+    return kind_ == ErrorKind::kDamaged || kind_ == ErrorKind::kTooLarge;
+  }
+
+  // Names the file that bad input came from, which a parser of bytes cannot know.
+  [[nodiscard]] Error In(std::string_view file) const {
+    if (!is_bad_input() || std::string_view(what()).starts_with(file)) return *this;
+    return {kind_, "{} is {}: {}", file, kind_ == ErrorKind::kDamaged ? "damaged" : "too large",
+            what()};
+  }
 
  private:
   ErrorKind kind_;

@@ -7,11 +7,10 @@
 
 #include "formats/compression.h"
 #include "formats/elf.h"
+#include "formats/input_limits.h"
 
 namespace warptape {
 namespace {
-
-constexpr std::uint64_t kLargestImage = std::uint64_t{1} << 30;
 
 // NVIDIA does not document this; the tests check it against what nvcc writes.
 struct EntryHeader {
@@ -76,7 +75,7 @@ std::vector<PackedImage> Entries(ByteView module) {
 }  // namespace
 
 Bytes PackedImage::Unpack() const {
-  if (size > kLargestImage) throw Error(ErrorKind::kDamaged, "a module claims to be over 1 GiB");
+  limit::kStoredFile.Check(size);
   if (packing == Packing::kPlain) return {stored.begin(), stored.end()};
   // Before any memory is taken. LZ4 cannot pack so well, and zstd does it only to long runs.
   if (size / 256 > stored.size() &&

@@ -100,8 +100,10 @@ std::uint64_t File::size() const {
 }
 
 void File::Read(std::uint64_t offset, std::span<std::byte> out) const {
+  // The system takes an offset as signed.
+  constexpr std::uint64_t kPastEveryFile = std::uint64_t{1} << 62;
   while (!out.empty()) {
-    const ssize_t count = ReadAt(descriptor_, out, offset);
+    const ssize_t count = offset < kPastEveryFile ? ReadAt(descriptor_, out, offset) : 0;
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) throw SystemError("cannot read {}", name_);
     if (count == 0) throw Error(ErrorKind::kDamaged, "{} is cut short at byte {}", name_, offset);

@@ -1,5 +1,6 @@
 // The tape's outer layer: a file header, then frames that delimit and check themselves.
-// A frame's header has its own checksum, which tells a cut file from a damaged length.
+// A frame's header has its own checksum, which tells a cut file from a damaged length, and
+// mends a header in which one byte is wrong.
 #pragma once
 
 #include <cstdint>
@@ -13,8 +14,6 @@ namespace warptape {
 inline constexpr std::uint32_t kFormatVersion = 1;
 inline constexpr std::size_t kFileHeaderSize = 16;
 inline constexpr std::size_t kFrameHeaderSize = 20;
-// For one frame, both as stored and once decompressed.
-inline constexpr std::size_t kMaxFrameSize = std::size_t{512} << 20;
 
 // Four letters each, as they appear in a hex dump. Readers skip kinds that they do not know.
 enum class FrameKind : std::uint32_t {
@@ -37,7 +36,7 @@ struct FrameHeader {
 };
 
 [[nodiscard]] Bytes FileHeader();
-// Throws kNotOurs, kTooNew or kDamaged.
+// Throws kNotOurs, kTooNew or kDamaged, but lets one wrong byte pass.
 void CheckFileHeader(const File& file);
 
 // A frame is built in place: begin it, append its payload to `out`, and end it.
@@ -46,6 +45,8 @@ void EndFrame(Bytes& out, std::size_t begun, FrameKind kind);
 
 // Nothing, where `bytes` do not start with an intact header.
 [[nodiscard]] std::optional<FrameHeader> ParseFrameHeader(ByteView bytes);
+// The header that differs from `bytes` in at most one byte. Its payload's checksum must confirm it.
+[[nodiscard]] std::optional<FrameHeader> MendFrameHeader(ByteView bytes);
 // Replaces `payload` with that of the frame at `offset`, or throws kDamaged.
 void ReadFrame(const File& file, std::uint64_t offset, FrameKind kind, Bytes& payload);
 

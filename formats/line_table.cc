@@ -5,13 +5,10 @@
 #include <unordered_map>
 
 #include "formats/dwarf_cursor.h"
+#include "formats/input_limits.h"
 
 namespace warptape {
 namespace {
-
-constexpr std::size_t kLongestPath = 4096;
-constexpr std::size_t kMostPathBytes = std::size_t{128} << 20;
-constexpr std::size_t kMostRows = std::size_t{1} << 24;
 
 enum Opcode : std::uint8_t {
   kExtended = 0,
@@ -102,9 +99,8 @@ class LineTable::Parser {
 
   void AddFile(SourceFile file) {
     path_bytes_ += file.path.size() + sizeof file;
-    if (file.path.size() > kLongestPath || path_bytes_ > kMostPathBytes) {
-      throw Error(ErrorKind::kDamaged, "a line table's paths are too long");
-    }
+    limit::kPath.Check(file.path.size());
+    limit::kPaths.Check(path_bytes_);
     file.path = NormalPath(file.path);
     const auto [entry, added] = file_numbers_.try_emplace(file.path, table_.files_.size());
     if (added) table_.files_.push_back(std::move(file));
@@ -167,9 +163,7 @@ class LineTable::Parser {
   }
 
   void AddRow() {
-    if (table_.rows_.size() == kMostRows) {
-      throw Error(ErrorKind::kDamaged, "a line table has over {} rows", kMostRows);
-    }
+    limit::kLineRows.Check(table_.rows_.size());
     EndSpan();
     table_.rows_.push_back(row_);
   }

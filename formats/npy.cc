@@ -6,11 +6,12 @@
 #include <array>
 #include <charconv>
 
+#include "formats/input_limits.h"
+
 namespace warptape {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr std::size_t kLongestHeader = 65535;
 
 struct NpyType {
   std::string_view ours;
@@ -97,7 +98,7 @@ Bytes EncodeHeader(std::string_view type, const std::vector<std::uint64_t>& shap
   // The elements start at a multiple of 64.
   text.append(63 - ((begin + text.size()) % 64), ' ');
   text += '\n';
-  if (text.size() > kLongestHeader) {
+  if (text.size() > limit::kNpyHeader.most) {
     throw Error(ErrorKind::kUsage, "the type and the shape are too long for a .npy header");
   }
   Bytes bytes(begin + text.size());
@@ -116,7 +117,7 @@ bool NpyHasType(std::string_view type) {
 }
 
 NpyHeader ReadNpyHeader(const File& file) {
-  Bytes start(std::min<std::uint64_t>(file.size(), kLongestHeader));
+  Bytes start(std::min<std::uint64_t>(file.size(), 12 + limit::kNpyHeader.most));
   file.Read(0, start);
   if (!AsText(start).starts_with(kMagic)) {
     throw Error(ErrorKind::kNotOurs, "{} is not a .npy file", file.name());
@@ -126,6 +127,7 @@ NpyHeader ReadNpyHeader(const File& file) {
   const std::size_t begin = first_version ? 10 : 12;
   const std::size_t length =
       first_version ? Load<std::uint16_t>(start, 8) : Load<std::uint32_t>(start, 8);
+  limit::kNpyHeader.Check(length, file.name());
   if (length > start.size() - begin) throw BadHeader(file);
   const std::string_view text = AsText(start).substr(begin, length);
 
@@ -140,9 +142,11 @@ NpyHeader ReadNpyHeader(const File& file) {
                 "{} is in Fortran order. Save numpy.ascontiguousarray(array) instead.",
                 file.name());
   }
+  limit::kAxes.Check(header.shape.size(), file.name());
   for (const std::uint64_t extent : header.shape) {
     if (__builtin_mul_overflow(header.data_size, extent, &header.data_size)) throw BadHeader(file);
   }
+  limit::kImportedMemory.Check(header.data_size, file.name());
   if (header.data_size > file.size() - header.data_offset) {
     throw Error(ErrorKind::kDamaged, "{} is cut short: it has {} of its {} bytes of elements",
                 file.name(), file.size() - header.data_offset, header.data_size);

@@ -8,7 +8,6 @@
 namespace warptape {
 namespace {
 
-constexpr std::uint64_t kMostCode = std::uint64_t{8} << 30;
 constexpr std::uint16_t kCudaMachine = 190;
 
 // The linker puts zeros between them.
@@ -42,7 +41,7 @@ ProgramCode::ProgramCode(const std::filesystem::path& path) {
   try {
     is_host_code = !is_fatbin && Load<std::uint16_t>(start, 18) != kCudaMachine;
     if (!is_host_code) {
-      if (file.size() > kMostCode) throw Error(ErrorKind::kDamaged, "it is over 8 GiB");
+      limit::kProgramCode.Check(file.size());
       bytes = file.ReadAll();
       modules = is_fatbin ? FatbinsIn(bytes) : std::vector<ByteView>{bytes};
       return;
@@ -53,11 +52,11 @@ ProgramCode::ProgramCode(const std::filesystem::path& path) {
         elf.Find(".text") != nullptr && elf.Find(".interp") == nullptr && !is_library;
     has_host_debug_information =
         elf.Find(".debug_info") != nullptr || elf.Find(".gnu_debuglink") != nullptr;
-    if (const ElfSectionHeader* code = elf.Find(".nv_fatbin")) bytes = elf.Read(*code, kMostCode);
+    if (const ElfSectionHeader* code = elf.Find(".nv_fatbin"))
+      bytes = elf.Read(*code, limit::kProgramCode);
     modules = FatbinsIn(bytes);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kDamaged) throw;
-    throw Error(ErrorKind::kDamaged, "{} is damaged: {}", name, error.what());
+    throw error.In(name);
   }
 }
 

@@ -74,7 +74,7 @@ void AppendRecord(Bytes& out, Reader record) {
 // The records of one frame, checked and ready to read.
 class Records {
  public:
-  // Throws kDamaged.
+  // Throws kDamaged or kTooLarge.
   explicit Records(Bytes bytes);
 
   [[nodiscard]] std::size_t size() const { return roots_.size(); }

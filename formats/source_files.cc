@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "formats/file.h"
+#include "formats/input_limits.h"
 #include "formats/path.h"
 
 namespace warptape {
@@ -13,7 +14,7 @@ namespace {
 
 Bytes ReadText(const std::filesystem::path& path) {
   const File file = File::Open(path);
-  if (file.size() > kLargestSource) throw Error(ErrorKind::kUsage, "it is over 16 MiB");
+  limit::kSourceFile.Check(file.size());
   return file.ReadAll();
 }
 

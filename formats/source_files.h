@@ -9,8 +9,6 @@
 
 namespace warptape {
 
-inline constexpr std::uint64_t kLargestSource = std::uint64_t{16} << 20;
-
 // How the gap for a source file begins. A later definition of the file closes that gap.
 [[nodiscard]] inline std::string MissingSource(std::string_view path) {
   return fmt::format("the source file {} is missing: ", path);

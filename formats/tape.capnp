@@ -270,7 +270,7 @@ struct Launch {
   dynamicSharedMemory @3 :UInt32;
   arguments @4 :Data;  # Laid out as Kernel.parameters says; the bytes between them are zero.
   cooperative @5 :Bool;
-  cluster @6 :Dim3;    # Absent unless the launch gave one.
+  cluster @6 :Dim3;    # Absent unless the launch gave one, or its kernel requires one.
   attributes @7 :List(Attribute);
   struct Attribute {
     id @0 :UInt32;  # A CUlaunchAttributeID.

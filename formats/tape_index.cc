@@ -5,6 +5,7 @@
 
 #include "formats/compression.h"
 #include "formats/ids.h"
+#include "formats/input_limits.h"
 
 namespace warptape {
 namespace {
@@ -27,6 +28,48 @@ void TakeFrame(const File& file, std::uint64_t offset, FrameKind kind, ByteView 
     }
   }
   index.sections.push_back(section);
+}
+
+// An index that lists a frame twice would multiply the work that a small file causes.
+std::optional<TapeIndex> ParseIndex(schema::Index::Reader record, std::uint64_t own_offset) {
+  TapeIndex index;
+  std::uint64_t earliest = kFileHeaderSize;
+  for (const auto section : record.getSections()) {
+    if (section.getOffset() < earliest || section.getOffset() >= own_offset) return {};
+    earliest = section.getOffset() + kFrameHeaderSize;
+    index.sections.push_back({.kind = FrameKind{section.getKind()},
+                              .offset = section.getOffset(),
+                              .counts = {.stops = section.getStops(),
+                                         .operations = section.getOperations(),
+                                         .launches = section.getLaunches()}});
+  }
+  return index;
+}
+
+// The header of the frame at `offset`, whose first bytes are in `start`.
+FrameHeader HeaderAt(const File& file, std::uint64_t offset, ByteView start, TapeIndex& index) {
+  if (const std::optional<FrameHeader> header = ParseFrameHeader(start)) return *header;
+  const std::optional<FrameHeader> header = MendFrameHeader(start);
+  if (!header) throw DamageAt(file, offset, "a frame's header is wrong");
+  Bytes confirmed;
+  ReadFrame(file, offset, header->kind, confirmed);
+  index.mended = index.mended.value_or(offset);
+  return *header;
+}
+
+// Runs `unpack` on a frame's payload, and says where any damage in it is.
+template <typename Unpack>
+auto WithPayload(const File& file, std::uint64_t offset, FrameKind kind, const Unpack& unpack) {
+  Bytes payload;
+  ReadFrame(file, offset, kind, payload);
+  try {
+    const std::uint64_t size = DecompressedSize(payload);
+    limit::kFrameRecords.Check(size);
+    return unpack(payload, size);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kDamaged) throw error.In(file.name());
+    throw DamageAt(file, offset, error.what());
+  }
 }
 
 }  // namespace
@@ -68,17 +111,10 @@ std::optional<TapeIndex> ReadIndex(const File& file) {
   try {
     Bytes tail;
     ReadFrame(file, file.size() - kTailSize, FrameKind::kTail, tail);
-    const auto records = ReadRecordsFrame(file, Load<std::uint64_t>(tail), FrameKind::kIndex);
+    const auto offset = Load<std::uint64_t>(tail);
+    const auto records = ReadRecordsFrame(file, offset, FrameKind::kIndex);
     if (records->size() != 1) return {};
-    TapeIndex index;
-    for (const auto section : records->Get<schema::Index>(0).getSections()) {
-      index.sections.push_back({.kind = FrameKind{section.getKind()},
-                                .offset = section.getOffset(),
-                                .counts = {.stops = section.getStops(),
-                                           .operations = section.getOperations(),
-                                           .launches = section.getLaunches()}});
-    }
-    return index;
+    return ParseIndex(records->Get<schema::Index>(0), offset);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kDamaged) throw;
     return {};
@@ -94,12 +130,12 @@ TapeIndex WalkFrames(const File& file) {
     bool ended = false;
     while (!ended && size - offset >= start.size()) {
       file.Read(offset, start);
-      const std::optional<FrameHeader> header = ParseFrameHeader(start);
-      if (!header) throw DamageAt(file, offset, "a frame's header is wrong");
-      if (size - offset - kFrameHeaderSize < header->size) break;
-      TakeFrame(file, offset, header->kind, start, index);
-      offset += kFrameHeaderSize + header->size;
-      ended = header->kind == FrameKind::kTail;
+      const FrameHeader header = HeaderAt(file, offset, start, index);
+      limit::kFrame.Check(header.size, file.name());
+      if (size - offset - kFrameHeaderSize < header.size) break;
+      TakeFrame(file, offset, header.kind, start, index);
+      offset += kFrameHeaderSize + header.size;
+      ended = header.kind == FrameKind::kTail;
     }
     if (!ended) {
       index.flaw = fmt::format("{} is cut short: whatever came after byte {} is missing",
@@ -128,10 +164,31 @@ void AppendChunkTable(std::vector<ChunkLocation>& table, Bytes& out) {
   EndFrame(out, begun, FrameKind::kChunkTable);
 }
 
-void AppendRecordsFrame(ByteView records, FrameKind kind, Bytes& out) {
-  if (records.size() > kMaxFrameSize / 2) {
-    throw Error(ErrorKind::kUsage, "one step of the program is too large for a tape's frame");
+std::vector<std::vector<ChunkLocation>> ReadChunkTables(const File& file, const TapeIndex& index) {
+  if (!index.chunks.empty()) return {index.chunks};
+  std::vector<std::vector<ChunkLocation>> tables;
+  Bytes payload;
+  std::uint64_t end = 0;
+  try {
+    for (const Section& section : index.sections) {
+      if (section.kind != FrameKind::kChunkTable) continue;
+      if (section.offset < end) throw DamageAt(file, section.offset, "two frames overlap");
+      ReadFrame(file, section.offset, section.kind, payload);
+      end = section.offset + kFrameHeaderSize + payload.size();
+      const std::span table = tables.emplace_back(payload.size() / sizeof(ChunkLocation));
+      std::copy_n(payload.begin(), table.size_bytes(), std::as_writable_bytes(table).begin());
+    }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kDamaged) throw;
+    TapeIndex walked = WalkFrames(file);
+    if (walked.flaw) throw;
+    return {std::move(walked.chunks)};
   }
+  return tables;
+}
+
+void AppendRecordsFrame(ByteView records, FrameKind kind, Bytes& out) {
+  limit::kFrameRecords.Check(records.size(), "one step of the program");
   const std::size_t begun = BeginFrame(out);
   Append(out, Compress(records, Effort::kThorough));
   EndFrame(out, begun, kind);
@@ -139,17 +196,16 @@ void AppendRecordsFrame(ByteView records, FrameKind kind, Bytes& out) {
 
 std::shared_ptr<const Records> ReadRecordsFrame(const File& file, std::uint64_t offset,
                                                 FrameKind kind) {
-  Bytes payload;
-  ReadFrame(file, offset, kind, payload);
-  try {
-    const std::uint64_t size = DecompressedSize(payload);
-    if (size > kMaxFrameSize) throw Error(ErrorKind::kDamaged, "a frame is too large");
+  return WithPayload(file, offset, kind, [](ByteView payload, std::uint64_t size) {
     Bytes records(size);
     Decompress(payload, records);
     return std::make_shared<const Records>(std::move(records));
-  } catch (const Error& error) {
-    throw DamageAt(file, offset, error.what());
-  }
+  });
+}
+
+std::uint64_t SizeOfRecords(const File& file, const Section& section) {
+  return WithPayload(file, section.offset, section.kind,
+                     [](ByteView, std::uint64_t size) { return size; });
 }
 
 }  // namespace warptape

@@ -45,6 +45,8 @@ struct TapeIndex {
   std::vector<ChunkLocation> chunks;
   // Only after a walk: why it ended before a tail frame.
   std::optional<std::string> flaw;
+  // Only after a walk: the offset of the first header that it had to mend.
+  std::optional<std::uint64_t> mended;
 };
 
 // Appends the index and tail frames to `out`, which will be written at `offset`.
@@ -56,10 +58,15 @@ void AppendIndex(const std::vector<Section>& sections, std::uint64_t offset, Byt
 [[nodiscard]] TapeIndex IndexOf(const File& file);
 // Sorts `table`, and appends it to `out` as a frame.
 void AppendChunkTable(std::vector<ChunkLocation>& table, Bytes& out);
+// Each is sorted. Where one is damaged, a walk over the frames stands in for them all.
+[[nodiscard]] std::vector<std::vector<ChunkLocation>> ReadChunkTables(const File& file,
+                                                                      const TapeIndex& index);
 
 // A frame of compressed records.
 void AppendRecordsFrame(ByteView records, FrameKind kind, Bytes& out);
 [[nodiscard]] std::shared_ptr<const Records> ReadRecordsFrame(const File& file,
                                                               std::uint64_t offset, FrameKind kind);
+// The bytes of records that it claims, found without decompressing them.
+[[nodiscard]] std::uint64_t SizeOfRecords(const File& file, const Section& section);
 
 }  // namespace warptape

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "formats/chunk_frame.h"
+#include "formats/input_limits.h"
 
 namespace warptape {
 
@@ -45,11 +46,15 @@ std::vector<Fingerprint> TapeWriter::StoreAll(ByteView bytes, Content content) {
 }
 
 void TapeWriter::StoreBlob(ByteView bytes, schema::Blob::Builder blob, Content content) {
+  limit::kStoredFile.Check(bytes.size());
   blob.setSize(bytes.size());
   blob.setChunks(AsData(StoreAll(bytes, content)));
 }
 
 void TapeWriter::Define(schema::Definition::Reader definition) {
+  const std::uint64_t size = (definition.totalSize().wordCount + 2) * sizeof(capnp::word);
+  limit::kDefinitions.Check(defined_ + size, file_.name());
+  defined_ += size;
   if (definition.isGap()) ++gaps_;
   AppendRecord(definitions_, definition);
   if (definitions_.size() >= limits_.batch_size) {
@@ -85,7 +90,9 @@ void TapeWriter::Flush() {
   WriteRecords(timeline_, FrameKind::kTimeline, std::exchange(batch_counts_, {}));
   WriteRecords(timings_, FrameKind::kTimings);
   // Key frames stay a fixed share of the timeline, and a seek a fixed multiple of the state.
-  if (since_key_frame_ >= std::max<std::uint64_t>(limits_.key_frame_spacing, 4 * state_.weight())) {
+  // A state that might not fit a frame does without them.
+  if (since_key_frame_ >= std::max<std::uint64_t>(limits_.key_frame_spacing, 4 * state_.weight()) &&
+      state_.weight() <= limit::kFrameRecords.most / 2) {
     Bytes key_frame = state_.KeyFrame();
     WriteRecords(key_frame, FrameKind::kKeyFrame);
     since_key_frame_ = 0;

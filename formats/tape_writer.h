@@ -85,6 +85,7 @@ class TapeWriter {
   Bytes definitions_;
   Bytes timeline_;
   Bytes timings_;
+  std::uint64_t defined_ = 0;  // Bytes of definitions, written or not.
   std::size_t gaps_ = 0;
   Counts counts_;
   Counts batch_counts_;

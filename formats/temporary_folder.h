@@ -2,9 +2,9 @@
 #pragma once
 
 #include <filesystem>
-#include <random>
 
 #include "formats/error.h"
+#include "formats/random_name.h"
 
 namespace warptape {
 
@@ -12,8 +12,7 @@ class TemporaryFolder {
  public:
   explicit TemporaryFolder(
       const std::filesystem::path& parent = std::filesystem::temp_directory_path())
-      : path_(std::filesystem::absolute(parent) /
-              fmt::format("warptape-{:x}{:x}", std::random_device{}(), std::random_device{}())) {
+      : path_(std::filesystem::absolute(parent) / ("warptape-" + RandomName())) {
     if (!std::filesystem::create_directory(path_))
       throw Error(ErrorKind::kSystem, "{} exists", path_.string());
     std::filesystem::permissions(path_, std::filesystem::perms::owner_all);

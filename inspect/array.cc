@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/dim3.h"
 #include "formats/npy.h"
 #include "inspect/arguments.h"
 #include "inspect/debug_types.h"
@@ -100,8 +101,7 @@ Contents HaltMemoryAt(const Tape& tape, const StopView& stop, const ArrayRequest
     if (thread && (*thread)->hasLocalMemory()) return contents((*thread)->getLocalMemory());
   } else {
     for (const schema::SharedMemory::Reader shared : halt.getSharedMemory()) {
-      const schema::Dim3::Reader block = shared.getBlock();
-      if (place.block != std::array{block.getX(), block.getY(), block.getZ()}) continue;
+      if (place.block != ToArray(shared.getBlock())) continue;
       return contents(shared.getContents());
     }
   }

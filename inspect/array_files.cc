@@ -1,8 +1,7 @@
 #include "inspect/array_files.h"
 
-#include <random>
-
 #include "formats/parallel.h"
+#include "formats/random_name.h"
 #include "formats/tape_writer.h"
 
 namespace warptape {
@@ -57,7 +56,7 @@ void WriteWhole(const std::filesystem::path& path, Overwrite overwrite,
   // What is replaced may be the very file that is being read, and must survive a failure.
   const bool replaces = overwrite == Overwrite::kYes && std::filesystem::exists(path, error);
   std::filesystem::path draft = path;
-  if (replaces) draft += fmt::format(".{:08x}.part", std::random_device{}());
+  if (replaces) draft += "." + RandomName() + ".part";
   File file = File::Create(draft, Overwrite::kNo);
   try {
     write(std::move(file));

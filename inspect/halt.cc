@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "formats/dim3.h"
 #include "inspect/arguments.h"
 #include "inspect/text.h"
 
@@ -18,8 +19,6 @@ constexpr std::uint64_t kWarpSize = 32;
 // Shared and local memory are addressed from 0, each in a window of this size.
 constexpr std::uint64_t kWindowSize = std::uint64_t{1} << 24;
 
-Index IndexOf(schema::Dim3::Reader dim) { return {dim.getX(), dim.getY(), dim.getZ()}; }
-
 bool ParseIndex(std::string_view text, Index& out) {
   const std::vector<std::string_view> parts = Split(text, ',');
   for (std::size_t axis = 0; axis < parts.size(); ++axis) {
@@ -31,13 +30,13 @@ bool ParseIndex(std::string_view text, Index& out) {
 }
 
 bool IsIn(const StopView& stop, schema::Warp::Reader warp, const ThreadPlace& place) {
-  const Index shape = IndexOf(stop.operation->isLaunch() ? stop.operation->getLaunch().getBlock()
+  const Index shape = ToArray(stop.operation->isLaunch() ? stop.operation->getLaunch().getBlock()
                                                          : schema::Dim3::Reader());
   const auto warp_of = [&](const Index& at) {
     return (at[0] + (shape[0] * (at[1] + (std::uint64_t{shape[1]} * at[2])))) / kWarpSize;
   };
-  return IndexOf(warp.getBlock()) == place.block &&
-         warp_of(IndexOf(warp.getFirstThread())) == warp_of(place.thread);
+  return ToArray(warp.getBlock()) == place.block &&
+         warp_of(ToArray(warp.getFirstThread())) == warp_of(place.thread);
 }
 
 std::optional<AddressRelation> FindFreed(const Tape& tape, OperationId before,
@@ -97,7 +96,7 @@ std::optional<AddressRelation> FindNearest(const StopView& stop,
 }  // namespace
 
 ThreadPlace PlaceOf(schema::Thread::Reader thread) {
-  return {.block = IndexOf(thread.getBlock()), .thread = IndexOf(thread.getThread())};
+  return {.block = ToArray(thread.getBlock()), .thread = ToArray(thread.getThread())};
 }
 
 ThreadPlace ParseThreadPlace(std::string_view text) {
@@ -114,7 +113,7 @@ std::vector<Held<schema::Thread>> ThreadsOf(const Tape& tape, const StopView& st
                                             schema::Warp::Reader warp) {
   std::map<Index, Held<schema::Thread>> found;
   const auto add = [&](const auto& owner, schema::Thread::Reader thread) {
-    const auto [x, y, z] = IndexOf(thread.getThread());
+    const auto [x, y, z] = ToArray(thread.getThread());
     found.try_emplace({z, y, x}, owner.Part(thread));
   };
   for (const schema::Thread::Reader thread : stop.stop->getHalt().getThreads()) {
@@ -205,7 +204,7 @@ std::vector<WarpGroup> GroupWarps(schema::Halt::Reader halt) {
     }
     WarpGroup& group = groups[place->second];
     group.warps.push_back(i++);
-    if (blocks.emplace(place->second, IndexOf(warp.getBlock())).second) ++group.blocks;
+    if (blocks.emplace(place->second, ToArray(warp.getBlock())).second) ++group.blocks;
     if (warp.getActiveLanes() != warp.getValidLanes()) ++group.diverged;
   }
   std::ranges::stable_sort(groups, {}, [](const WarpGroup& group) { return group.warps.size(); });

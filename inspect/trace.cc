@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "formats/dim3.h"
 #include "inspect/arguments.h"
 #include "inspect/operation_times.h"
 
@@ -106,9 +107,6 @@ class Tracer {
       if (operation.isLaunch() && operation.getError() == 0) ++trace_.untimed;
       return;
     }
-    const auto extents = [](schema::Dim3::Reader dim) {
-      return std::array{dim.getX(), dim.getY(), dim.getZ()};
-    };
     const std::uint64_t start = time->start - times_.origin();
     Trace::Slice slice{.start = start,
                        .end = start + time->duration,
@@ -116,8 +114,8 @@ class Tracer {
                        .name = NameOf(operation),
                        .operation = id};
     if (operation.isLaunch()) {
-      slice.grid = extents(operation.getLaunch().getGrid());
-      slice.block = extents(operation.getLaunch().getBlock());
+      slice.grid = ToArray(operation.getLaunch().getGrid());
+      slice.block = ToArray(operation.getLaunch().getBlock());
     }
     for (auto& [number, range] : open_) {
       if (range.thread != 0 && range.thread != operation.getThread()) continue;

@@ -179,6 +179,10 @@ class References {
 TapeIndex WalkWhole(const File& file) {
   TapeIndex walked = WalkFrames(file);
   if (walked.flaw) throw Error(ErrorKind::kDamaged, "{}", *walked.flaw);
+  if (walked.mended) throw DamageAt(file, *walked.mended, "a byte of a frame's header is wrong");
+  Bytes header(kFileHeaderSize);
+  file.Read(0, header);
+  if (header != FileHeader()) throw DamageAt(file, 0, "a byte of its header is wrong");
   CheckIndex(file, walked);
   return walked;
 }

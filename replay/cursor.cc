@@ -1,11 +1,9 @@
 #include "replay/cursor.h"
 
+#include "formats/dim3.h"
+
 namespace warptape::replay {
 namespace {
-
-std::array<unsigned, 3> ShapeOf(schema::Dim3::Reader dim) {
-  return {dim.getX(), dim.getY(), dim.getZ()};
-}
 
 std::vector<std::uint8_t> CopyOf(capnp::Data::Reader data) { return {data.begin(), data.end()}; }
 
@@ -101,9 +99,9 @@ Settings SettingsOf(capnp::List<schema::View::Setting>::Reader settings) {
 }
 
 KernelCall CallOf(const Definitions& definitions, schema::Launch::Reader launch) {
-  KernelCall call{.grid = ShapeOf(launch.getGrid()),
-                  .block = ShapeOf(launch.getBlock()),
-                  .cluster = ShapeOf(launch.getCluster()),
+  KernelCall call{.grid = ToArray(launch.getGrid()),
+                  .block = ToArray(launch.getBlock()),
+                  .cluster = ToArray(launch.getCluster()),
                   .shared_memory = launch.getDynamicSharedMemory(),
                   .cooperative = launch.getCooperative(),
                   .arguments = CopyOf(launch.getArguments())};

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "formats/dim3.h"
 #include "inspect/halt.h"
 #include "inspect/text.h"
 
@@ -133,10 +134,9 @@ class HaltComparison {
     std::map<std::array<std::uint32_t, 3>, Both<Contents>> blocks;
     for (const std::size_t side : kSides) {
       for (const schema::SharedMemory::Reader shared : halts_[side].getSharedMemory()) {
-        const schema::Dim3::Reader block = shared.getBlock();
         const schema::Blob::Reader blob = shared.getContents();
-        blocks[{block.getX(), block.getY(), block.getZ()}][side] = {
-            pairing_.run(side).tape(), blob.getSize(), AsFingerprints(blob.getChunks())};
+        blocks[ToArray(shared.getBlock())][side] = {pairing_.run(side).tape(), blob.getSize(),
+                                                    AsFingerprints(blob.getChunks())};
       }
     }
     const std::size_t first = out_.size();

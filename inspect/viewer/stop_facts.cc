@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "formats/dim3.h"
 #include "inspect/arguments.h"
 #include "inspect/text.h"
 
@@ -12,9 +13,7 @@ namespace {
 
 constexpr std::uint64_t kLanes = 32;
 
-bool SamePlace(schema::Dim3::Reader a, schema::Dim3::Reader b) {
-  return a.getX() == b.getX() && a.getY() == b.getY() && a.getZ() == b.getZ();
-}
+bool SamePlace(schema::Dim3::Reader a, schema::Dim3::Reader b) { return ToArray(a) == ToArray(b); }
 
 void FindMemories(const StopView& stop, schema::Dim3::Reader block, Focus& focus) {
   for (const schema::SharedMemory::Reader shared : stop.stop->getHalt().getSharedMemory()) {

@@ -2,17 +2,12 @@
 
 #include <algorithm>
 
+#include "formats/dim3.h"
 #include "recorder/agent/agent.h"
 #include "recorder/agent/session.h"
 
 namespace warptape::agent {
 namespace {
-
-void SetShape(schema::Dim3::Builder out, std::array<unsigned, 3> shape) {
-  out.setX(shape[0]);
-  out.setY(shape[1]);
-  out.setZ(shape[2]);
-}
 
 // The arguments as one block, where the program gave them through `extra`.
 ByteView PackedArguments(void** extra) {
@@ -48,7 +43,7 @@ void SetAttributes(std::span<const CUlaunchAttribute> attributes, schema::Launch
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
       launch.setCooperative(value.cooperative != 0);
     } else if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && value.clusterDim.x != 0) {
-      SetShape(launch.initCluster(), {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z});
+      SetDim3(launch.initCluster(), {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z});
     } else if (MeaningfulSize(attribute.id) != 0) {
       others.push_back(&attribute);
     }
@@ -75,14 +70,13 @@ bool Kernels::Describe(Context& context, const LaunchRequest& request,
   const std::uint32_t id = known != ids_.end() ? known->second : Define(context, request.function);
   if (id == 0) return false;
   launch.setKernel(id);
-  SetShape(launch.initGrid(), request.grid);
-  SetShape(launch.initBlock(), request.block);
+  SetDim3(launch.initGrid(), request.grid);
+  SetDim3(launch.initBlock(), request.block);
   launch.setDynamicSharedMemory(request.shared_memory);
   SetAttributes(request.attributes, launch);
 
   const Kernel& kernel = kernels_[id - 1];
-  if (kernel.cluster[0] != 0 && !launch.hasCluster())
-    SetShape(launch.initCluster(), kernel.cluster);
+  if (kernel.cluster[0] != 0 && !launch.hasCluster()) SetDim3(launch.initCluster(), kernel.cluster);
   capnp::Data::Builder arguments = launch.initArguments(static_cast<unsigned>(kernel.size));
   const ByteView packed = PackedArguments(request.extra);
   for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {

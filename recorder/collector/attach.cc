@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "formats/demangle.h"
-#include "formats/dumped_halts.h"
+#include "formats/dim3.h"
 #include "recorder/collector/halt_writer.h"
 #include "recorder/collector/setup.h"
 #include "recorder/collector/tape_names.h"

@@ -21,7 +21,7 @@ void CodeLibrary::Describe(schema::Kernel::Builder kernel, std::uint32_t archite
   try {
     if (module != modules_.end()) image = Find(module->second, symbol, architecture);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kDamaged) throw;
+    if (!error.is_bad_input()) throw;
     why = error.what();
   }
   kernel.setModule(image != nullptr ? image->id : 0);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/dim3.h"
 #include "formats/dumped_halts.h"
 
 namespace warptape::collector {

@@ -5,8 +5,9 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include <random>
 #include <thread>
+
+#include "formats/random_name.h"
 
 namespace warptape::collector {
 namespace {
@@ -70,8 +71,7 @@ HeldReplay::HeldReplay(const std::filesystem::path& tape, OperationId operation,
     : program_(gdb),
       output_(memfd_create("warptape", MFD_CLOEXEC), "make room for a replay's output"),
       gdb_(debugger::StartGdb(gdb)) {
-  std::random_device random;
-  const std::string name = fmt::format("warptape-replay-{:x}{:x}", random(), random());
+  const std::string name = "warptape-replay-" + RandomName();
   const Descriptor listener = Listen(name);
   // The program's own tools would take the debugger's place.
   for (const char* tool : {"LD_PRELOAD", "CUDA_INJECTION64_PATH"}) environment.Set(tool, "");

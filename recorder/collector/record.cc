@@ -10,8 +10,8 @@
 #include <algorithm>
 #include <array>
 #include <list>
-#include <random>
 
+#include "formats/random_name.h"
 #include "recorder/collector/kernel_filter.h"
 #include "recorder/collector/output_tail.h"
 #include "recorder/collector/process_recording.h"
@@ -129,8 +129,7 @@ class Supervisor {
 
  private:
   void Start() {
-    std::random_device random;
-    const std::string socket = fmt::format("warptape-{:x}{:x}{:x}", random(), random(), random());
+    const std::string socket = "warptape-" + RandomName();
     listener_ = Listen(socket);
     // LD_PRELOAD has no way to quote its separators.
     std::string agent = options_.agent;

@@ -1,4 +1,4 @@
-#include "formats/dumped_halts.h"
+#include "formats/dim3.h"
 #include "recorder/collector/replays.h"
 #include "recorder/debugger/nested_launches.h"
 #include "recorder/target/subprocess.h"

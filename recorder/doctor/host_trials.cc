@@ -14,6 +14,7 @@
 
 #include "formats/fatbin.h"
 #include "formats/file.h"
+#include "formats/random_name.h"
 #include "recorder/collector/toolkit.h"
 #include "recorder/descriptor.h"
 #include "recorder/doctor/probe.h"
@@ -55,7 +56,7 @@ int AttachToSibling(bool invited) {
 // In gigabytes a second.
 double WriteSpeed(const std::filesystem::path& folder) {
   constexpr int kMebibytes = 32;
-  const auto path = folder / fmt::format(".warptape-doctor-{:08x}", std::random_device{}());
+  const auto path = folder / (".warptape-doctor-" + RandomName());
   File file = File::Create(path, Overwrite::kNo);
   std::filesystem::remove(path);
   // Random, since some file systems compress.

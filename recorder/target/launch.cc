@@ -1,8 +1,7 @@
 #include "recorder/target/launch.h"
 
-#include <random>
-
 #include "formats/path.h"
+#include "formats/random_name.h"
 #include "recorder/target/upload.h"
 
 namespace warptape::target {
@@ -23,10 +22,7 @@ void CheckProgram(const fs::path& program) {
 
 }  // namespace
 
-std::string NewRunId() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}", random(), random());
-}
+std::string NewRunId() { return RandomName(); }
 
 Launch::Launch(const RemoteRequest& request)
     : request_(request),

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "cli/damage.h"
 #include "cli/json.h"
 #include "cli/options.h"
 #include "cli/print.h"
@@ -75,7 +76,9 @@ void PrintText(const CheckReport& report) {
 }
 
 int RunCheck(const Request& request) {
-  const CheckReport report = CheckRun(Tape(PathOf(request.tape)), request.allow_infinity);
+  const CheckReport report =
+      CheckRun(Tape(PathOf(request.tape), {.tell = NoteDamage, .end_at_damage = true}),
+               request.allow_infinity);
   const bool found = !report.findings.empty();
   if (request.json) {
     Json::Object({{"verdict", found                   ? "found"

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "cli/damage.h"
 #include "cli/disassembler.h"
 #include "cli/print.h"
 #include "inspect/text.h"
@@ -53,7 +54,7 @@ Json DapSession::Launch(const Json& arguments) {
     throw Error(ErrorKind::kUsage, R"(the launch configuration needs "tape": "FILE.wtape")");
   breakpoints_.reset();
   session_.reset();
-  tape_.emplace(PathOf(*path));
+  tape_.emplace(PathOf(*path), Salvage{.tell = NoteDamage, .end_at_damage = true});
   session_.emplace(*tape_, nullptr, Rules(), LocalDisassembler());
   breakpoints_.emplace(outline());
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/damage.h"
 #include "cli/diff_report.h"
 #include "cli/diff_rules.h"
 #include "cli/print.h"
@@ -43,8 +44,9 @@ Rules RulesOf(const Request& request) {
 
 // A .npy file, a tape imported from one, or a recording.
 struct Input {
-  explicit Input(const fs::path& file) : path(file) {
-    if (file.extension() != ".npy") tape.emplace(file);
+  Input(const fs::path& file, bool whole_run) : path(file) {
+    if (file.extension() != ".npy")
+      tape.emplace(file, Salvage{.tell = NoteDamage, .end_at_damage = whole_run});
   }
   [[nodiscard]] bool is_array() const {
     // A core dump's tape is imported too, but has a GPU.
@@ -112,8 +114,8 @@ Report DiffSelection(const Request& request, const Both<const Input*>& inputs, c
 // Also fills `page`, unless it is null.
 Report DiffFiles(const Request& request, const Both<fs::path>& paths,
                  const std::optional<fs::path>& noise, const Rules& rules, std::string* page) {
-  const Input a(paths[kA]);
-  const Input b(paths[kB]);
+  const Input a(paths[kA], !request.selects());
+  const Input b(paths[kB], !request.selects());
   if (request.selects() || a.is_array() || b.is_array()) {
     std::optional<Both<Array>> arrays;
     Report report = DiffSelection(request, {&a, &b}, rules, arrays);

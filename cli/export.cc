@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/damage.h"
 #include "cli/export_reproducer.h"
 #include "cli/export_trace.h"
 #include "cli/options.h"
@@ -129,7 +130,8 @@ int RunExport(const ExportRequest& request) {
   }
   const Format format = FormatOf(request);
   RefuseStrayOptions(request, format);
-  const Tape tape(PathOf(request.tape));
+  const Tape tape(PathOf(request.tape),
+                  {.tell = NoteDamage, .end_at_damage = format == Format::kTrace});
   if (format == Format::kTrace) {
     ExportTrace(tape, PathOf(request.output), Overwrite{request.force});
   } else if (format == Format::kCubin || format == Format::kPtx) {

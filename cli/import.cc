@@ -15,13 +15,16 @@ struct ImportRequest {
   bool force = false;
 };
 
-// The two files that are most often given in a dump's place.
-void RefuseNearMiss(const File& file) {
+// Names the files that are most often given in a dump's place.
+void RefuseUnlessNpy(const File& file) {
   Bytes start(std::min<std::uint64_t>(file.size(), 8));
   file.Read(0, start);
-  if (AsText(start).starts_with("\x1f\x8b")) {
-    throw Error(ErrorKind::kNotOurs, "{} is compressed. Unpack it first, with gunzip.",
-                file.name());
+  if (AsText(start).starts_with("\x93NUMPY")) return;
+  for (const auto& [magic, tool] :
+       {std::pair("\x1f\x8b", "gunzip"), {"\3757zXZ", "unxz"}, {"\x28\xb5\x2f\xfd", "unzstd"}}) {
+    if (!AsText(start).starts_with(magic)) continue;
+    throw Error(ErrorKind::kNotOurs, "{} is compressed. Unpack it first, with {}.", file.name(),
+                tool);
   }
   if (Elf::Recognises(start)) {
     throw Error(ErrorKind::kNotOurs,
@@ -29,6 +32,7 @@ void RefuseNearMiss(const File& file) {
                 "that CUDA_COREDUMP_FILE names, or ends in .nvcudmp.",
                 file.name());
   }
+  throw Error(ErrorKind::kNotOurs, "{} is neither a CUDA core dump nor a .npy file", file.name());
 }
 
 int RunImport(const ImportRequest& request) {
@@ -36,7 +40,7 @@ int RunImport(const ImportRequest& request) {
   const std::filesystem::path input = PathOf(request.input);
   const std::filesystem::path output = PathOf(request.output);
   if (const File file = File::Open(input); !CoreDump::Recognises(file)) {
-    RefuseNearMiss(file);
+    RefuseUnlessNpy(file);
     ImportArray(OpenNpy(input), output, Overwrite{request.force});
     return 0;
   }

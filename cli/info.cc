@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "cli/damage.h"
 #include "cli/info_kernels.h"
 #include "cli/options.h"
 #include "cli/print.h"
@@ -174,7 +175,7 @@ Run Info(Options options) {
   options.Force(request->force);
   options.Json(request->json);
   return [request] {
-    const Tape tape(PathOf(request->tape));
+    const Tape tape(PathOf(request->tape), {.tell = NoteDamage, .end_at_damage = request->kernels});
     if (request->html) {
       WriteWhole(PathOf(*request->html), Overwrite{request->force}, [&](File file) {
         file.Append(AsBytes(std::string_view(InfoPage(tape))));

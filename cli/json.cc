@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/error.h"
+#include "formats/input_limits.h"
 
 namespace warptape::cli {
 namespace {
@@ -49,12 +50,16 @@ void Json::Set(std::string_view key, const Json& value) {
 void Json::Push(const Json& value) { value_->push_back(*value.value_); }
 
 Json Json::Parse(std::string_view text) {
-  // Copying and printing a value recurse into it.
-  static constexpr int kDeepest = 100;
+  using Event = Value::parse_event_t;
   Json json;
+  std::uint64_t values = 0;
   try {
-    *json.value_ = Value::parse(text, [](int depth, Value::parse_event_t, Value&) {
-      if (depth > kDeepest) throw Error(ErrorKind::kUsage, "JSON nests over {} deep", kDeepest);
+    // Copying and printing a value recurse into it, and each key is compared with all before it.
+    *json.value_ = Value::parse(text, [&](int depth, Event event, Value&) {
+      limit::kMessageDepth.Check(depth);
+      if (event == Event::value || event == Event::object_start || event == Event::array_start) {
+        limit::kMessageValues.Check(++values);
+      }
       return true;
     });
   } catch (const Value::exception& error) {

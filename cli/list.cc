@@ -1,5 +1,6 @@
 #include <map>
 
+#include "cli/damage.h"
 #include "cli/nested_launches.h"
 #include "cli/options.h"
 #include "cli/print.h"
@@ -34,13 +35,14 @@ void ForEachRow(const Tape& tape, bool operations, const std::function<void(cons
   OpenRanges open;
   // By the operation from which they hold. A stop can come long after its operation.
   std::map<OperationId, std::vector<std::string>> ranges{{OperationId{}, {}}};
-  for (EventStream events(tape); events.Next();) {
+  for (EventStream events(tape); events.NextIntact();) {
     const schema::Event::Reader event = events.event();
     if (event.isMark()) open.Take(event.getMark());
     if (event.isOperation()) {
       held = events.held().Part(event.getOperation());
       held_id = events.operation_id();
-      std::vector<std::string> around = open.Around(*held);
+      // Ranges may have begun or ended in a frame that is lost.
+      auto around = events.frames_lost() == 0 ? open.Around(*held) : std::vector<std::string>();
       if (around != ranges.rbegin()->second) ranges[*held_id] = std::move(around);
     }
     if (operations ? !event.isOperation() : !event.isStop()) continue;
@@ -100,7 +102,7 @@ void PrintRow(const Tape& tape, const Row& row) {
 }
 
 int RunList(const Request& request) {
-  const Tape tape(PathOf(request.tape));
+  const Tape tape(PathOf(request.tape), {.tell = NoteDamage});
   NoteIfIncomplete(tape);
   const bool no_stops = !request.operations && tape.counts().stops == 0;
   if (no_stops) {

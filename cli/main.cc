@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <kj/exception.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "cli/command.h"
+#include "cli/damage.h"
 #include "cli/options.h"
 #include "cli/print.h"
 #include "formats/error.h"
@@ -47,7 +49,11 @@ std::vector<Command> AddCommands(CLI::App& app) {
 
 int Fail(const std::exception& error, int trouble) {
   // A message may quote a tape, and may have several lines.
-  std::istringstream message(std::string("warptape: ") + error.what());
+  // Cap'n Proto finds a pointer of the wrong type only at its use, and names no file.
+  const bool of_record = dynamic_cast<const kj::Exception*>(&error) != nullptr;
+  std::istringstream message(
+      std::string("warptape: ") +
+      (of_record ? "a tape is damaged: a record does not fit its schema" : error.what()));
   for (std::string line; std::getline(message, line);) PrintLine(stderr, line);
   const auto* ours = dynamic_cast<const Error*>(&error);
   if (ours != nullptr && ours->kind() == ErrorKind::kNoSuchProgram) return 127;
@@ -81,6 +87,9 @@ int Main(std::vector<std::string> arguments) {
     if (!known) throw Error(ErrorKind::kUsage, "the command must come first");
     const int status = command->run();
     if (std::fflush(stdout) != 0) throw SystemError("cannot write the output");
+    if (status == 0 && met_damage) {
+      throw Error(ErrorKind::kDamaged, "this answer is from the parts that are intact");
+    }
     return status;
   } catch (const CLI::Success& help) {
     return app.exit(help);

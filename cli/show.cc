@@ -1,3 +1,4 @@
+#include "cli/damage.h"
 #include "cli/options.h"
 #include "cli/print.h"
 #include "cli/show_code.h"
@@ -118,7 +119,7 @@ int RunShow(Request request) {
   if (request.code && (request.buffer || request.history)) {
     throw Error(ErrorKind::kUsage, "--code takes no BUFFER and no --history");
   }
-  const Tape tape(PathOf(request.tape));
+  const Tape tape(PathOf(request.tape), {.tell = NoteDamage});
   if (request.history) {
     ShowHistory(tape, request);
     return 0;

@@ -1,6 +1,8 @@
 #include <unistd.h>
 
 #include <cstdlib>
+
+#include "cli/damage.h"
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
@@ -56,9 +58,9 @@ int RunView(const Request& request) {
   // Otherwise each of the server's threads keeps the largest blocks that it has ever freed.
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
 #endif
-  const Tape a(PathOf(request.a));
+  const Tape a(PathOf(request.a), {.tell = NoteDamage, .end_at_damage = true});
   std::optional<Tape> b;
-  if (request.b) b.emplace(PathOf(*request.b));
+  if (request.b) b.emplace(PathOf(*request.b), Salvage{.tell = NoteDamage, .end_at_damage = true});
   viewer::Session session(a, b ? &*b : nullptr, request.rules.Load(), LocalDisassembler());
   // The browser takes a while to start, and a long tape to load.
   session.Prepare();

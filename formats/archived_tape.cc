@@ -49,8 +49,13 @@ ArchivedChunks::ArchivedChunks(const File& file, const TapeIndex& index)
                 file.name());
   }
   Bytes head;
-  ReadFrame(file, kFileHeaderSize, FrameKind::kArchived, head);
   std::vector<fs::path> hints;
+  try {
+    ReadFrame(file, kFileHeaderSize, FrameKind::kArchived, head);
+  } catch (const Error&) {
+    head.clear();
+    hints = PacksOf(root_);
+  }
   for (std::size_t at = sizeof(ArchivedHead); at < head.size(); at += sizeof(std::uint64_t)) {
     hints.push_back(PackPath(root_, Load<std::uint64_t>(head, at)));
   }

@@ -60,7 +60,9 @@ File File::Open(const std::filesystem::path& path) {
   if (descriptor < 0) throw SystemError("cannot open {}", path.string());
   File file(descriptor, path.string());
   if (!std::filesystem::is_regular_file(path)) {
-    throw Error(ErrorKind::kNotOurs, "{} is not a regular file", file.name());
+    throw Error(
+        ErrorKind::kNotOurs, "{} is {}", file.name(),
+        std::filesystem::is_directory(path) ? "a folder, not a file" : "not a regular file");
   }
   return file;
 }

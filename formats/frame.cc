@@ -43,7 +43,10 @@ void CheckFileHeader(const File& file) {
     return;
   }
   if (!kMagic.starts_with(AsText(header).substr(0, kMagic.size()))) {
-    throw Error(ErrorKind::kNotOurs, "{} is not a tape", file.name());
+    const bool importable =
+        AsText(header).starts_with("\177ELF") || AsText(header).starts_with("\x93NUMPY");
+    throw Error(ErrorKind::kNotOurs, "{} is not a tape{}", file.name(),
+                importable ? ". 'warptape import' makes one of a core dump or a .npy file." : "");
   }
   if (header.size() < kFileHeaderSize) {
     throw Error(ErrorKind::kDamaged, "{} is cut short inside its header", file.name());

@@ -35,6 +35,10 @@ Tape::Tape(const std::filesystem::path& path, Salvage salvage)
     : salvage_(std::move(salvage)), file_(File::Open(LocateTape(path))), index_(IndexOf(file_)) {
   const std::size_t defined = LoadDefinitions();
   std::optional<std::string> flaw = index_.flaw;
+  const auto end_early = [&] {
+    flaw = fmt::format("{} is damaged, so its timeline is read only up to operation {}", name(),
+                       counts_.operations);
+  };
   std::optional<std::uint64_t> key_frame;
   Bytes payload;
   for (const Section& section :
@@ -46,14 +50,18 @@ Tape::Tape(const std::filesystem::path& path, Salvage salvage)
       if (salvage_.end_at_damage) ReadFrame(file_, section.offset, section.kind, payload);
     } catch (const Error& error) {
       PassOver(error);
-      flaw = fmt::format("{} is damaged, so its timeline is read only up to operation {}", name(),
-                         counts_.operations);
+      end_early();
       break;
     }
     limit::kRecords.Check(section.counts.stops + section.counts.operations, name());
     batches_.push_back(
         {.offset = section.offset, .before = counts_, .key_frame = std::exchange(key_frame, {})});
     counts_ += section.counts;
+  }
+  // Without an index, nothing after a damaged stretch of the timeline can be numbered.
+  if (salvage_.tell && index_.flaw && index_.flaw->starts_with(name() + " is damaged")) {
+    salvage_.tell(*index_.flaw);
+    end_early();
   }
   limit::kOperations.Check(std::max(counts_.operations, counts_.stops), name());
   // The ending may have been among the definitions that are lost, and those have a gap already.

@@ -86,12 +86,14 @@ std::vector<HostFrame> HostStackOf(const Tape& tape, std::uint32_t id) {
 void FindCallSites(const Tape& tape, const std::multimap<OperationId, CallSite*>& sites) {
   OpenRanges ranges;
   auto next = sites.begin();
-  for (EventStream events(tape); next != sites.end() && events.Next();) {
+  for (EventStream events(tape); next != sites.end() && events.NextIntact();) {
     if (events.event().isMark()) ranges.Take(events.event().getMark());
     if (!events.event().isOperation()) continue;
     const schema::Operation::Reader operation = events.event().getOperation();
     for (; next != sites.end() && next->first == events.operation_id(); ++next) {
-      *next->second = {ranges.Around(operation), HostStackOf(tape, operation.getHostStack())};
+      *next->second = {.stack = HostStackOf(tape, operation.getHostStack())};
+      // Ranges may have begun or ended in a frame that is lost.
+      if (events.frames_lost() == 0) next->second->ranges = ranges.Around(operation);
     }
   }
 }

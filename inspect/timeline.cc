@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "formats/input_limits.h"
 #include "inspect/address_map.h"
 #include "inspect/arguments.h"
 #include "inspect/debug_types.h"
@@ -45,6 +46,7 @@ class Loader {
     if (!event.isFree()) return;
     out_.frees.push_back(IndexOf(event.getFree()));
     out_.buffers[out_.frees.back()].freed = out_.end();
+    live_weight_ -= weights_[out_.frees.back()];
     live_.erase(event.getFree());
   }
 
@@ -66,6 +68,8 @@ class Loader {
         (!baseline.empty() && baseline.size() != ChunkCount(buffer.getSize()))) {
       throw Damage(buffer.getId());
     }
+    weights_.push_back(WeightOf(buffer));
+    limit::kLiveBuffers.Check(live_weight_ += weights_.back(), out_.tape().name());
     out_.buffers.push_back({.id = BufferId{buffer.getId()},
                             .address = buffer.getAddress(),
                             .size = buffer.getSize(),
@@ -205,6 +209,8 @@ class Loader {
   Timeline& out_;
   DebugTypes debug_types_{out_.tape()};
   StepIndex newest_ = 0;
+  std::vector<std::uint64_t> weights_;  // By BufferIndex.
+  std::uint64_t live_weight_ = 0;
   std::unordered_map<std::uint32_t, BufferIndex> live_;
   std::unordered_map<std::uint32_t, std::uint32_t> kernels_;
   std::map<std::pair<Action, std::string>, std::uint32_t> builtins_;

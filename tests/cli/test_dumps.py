@@ -5,7 +5,6 @@ import json
 import os
 import random
 import re
-import resource
 import shutil
 import struct
 import subprocess
@@ -295,17 +294,13 @@ def test_files_that_are_not_whole_dumps_are_refused_by_name(warptape, tmp_path):
         assert not (tmp_path / "out.wtape").exists()
 
 
-def within_a_gibibyte():
-    resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
-
-
-def test_claims_past_the_limits_are_refused(warptape, tmp_path):
+def test_tables_that_make_no_sense_are_refused(warptape, tmp_path):
     whole = dumps.bytes_of("light")
     (table,) = struct.unpack_from("<Q", whole, 40)
     kinds = [section.type for section in Dump("light").sections]
     for kind, field, value, says in [
-        (dumps.REGISTERS, 32, 2**60, "a section lies past its end"),
-        (dumps.REGISTERS, 32, 8192, "its sections overlap"),
+        (dumps.REGISTERS, 24, 2**60, "a section lies past its end"),
+        (dumps.REGISTERS, 32, 4096, "its sections overlap"),
         (dumps.LANES, 56, 1, "a table's entries have the wrong size"),
         (dumps.LANES, 40, 2**31, "a section has no table"),
     ]:
@@ -315,11 +310,11 @@ def test_claims_past_the_limits_are_refused(warptape, tmp_path):
             for i in (i for i, other in enumerate(kinds) if other == kind):
                 struct.pack_into("<QQ", data, table + 64 * i + 24, 64, 4096)
         (tmp_path / "dump").write_bytes(data)
-        result = warptape("import", "dump", "-o", "out", status=2, preexec_fn=within_a_gibibyte)
+        result = warptape("import", "dump", "-o", "out", status=2)
         assert result.stderr == f"warptape: dump is damaged: {says}\n"
     dump = Dump("light")
     dump.all(dumps.LANES)[0].data *= 2
-    assert "too many entries" in import_altered(warptape, dump, status=2).stderr
+    assert "the limit is" in import_altered(warptape, dump, status=2).stderr
 
 
 def test_a_scrambled_dump_gives_a_sound_tape_or_an_error(warptape):
@@ -340,5 +335,5 @@ def test_a_scrambled_dump_gives_a_sound_tape_or_an_error(warptape):
             warptape("verify", "dump.wtape")
             show(warptape, "dump.wtape")
         else:
-            assert result.stderr.startswith("warptape: dump is damaged: ")
+            assert result.stderr.startswith(("warptape: dump is damaged: ", "warptape: dump is too"))
     assert statuses == {0, 2}

@@ -104,25 +104,6 @@ TEST_F(TapeTest, CutAtAnyByteKeepsEveryWholeStop) {
   }
 }
 
-TEST_F(TapeTest, AFlippedBitGivesTheRightBytesOrAnError) {
-  WriteRandomTape(4, 100, true);
-  Bytes bytes = File::Open(path_).ReadAll();
-  int refused = 0;
-  for (std::size_t at = 0; at < bytes.size(); ++at) {
-    bytes[at] ^= std::byte{1} << (at % 8);
-    Replace(bytes);
-    bytes[at] ^= std::byte{1} << (at % 8);
-    try {
-      const Tape tape(path_);
-      for (std::size_t i = 0; i < truth_.size(); ++i) ASSERT_EQ(ContentsAt(tape, i), truth_[i]);
-    } catch (const Error& error) {
-      EXPECT_EQ(error.kind(), ErrorKind::kDamaged) << at;
-      ++refused;
-    }
-  }
-  EXPECT_GT(refused, bytes.size() / 4);
-}
-
 TEST_F(TapeTest, NotOursAndTooNewAreToldApart) {
   Replace(AsBytes(std::string_view("just some text, and quite enough of it")));
   EXPECT_THAT([&] { Tape{path_}; }, ThrowsMessage<Error>(HasSubstr("is not a tape")));

@@ -1,6 +1,7 @@
-// What the fuzz targets share. Each may throw Error, and nothing else.
+// What the fuzz targets share. Each may throw what `Attempt` catches, and nothing else.
 #pragma once
 
+#include <kj/exception.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -22,13 +23,21 @@ inline std::filesystem::path AsFile(ByteView bytes) {
   return fmt::format("/proc/self/fd/{}", kFile);
 }
 
+// Cap'n Proto finds a pointer of the wrong type only when it is used.
+template <typename Read>
+void Attempt(const Read& read) {
+  try {
+    read();
+  } catch (const Error&) {
+    return;
+  } catch (const kj::Exception&) {
+    return;
+  }
+}
+
 template <typename Parse>
 int Fuzz(const std::uint8_t* data, std::size_t size, const Parse& parse) {
-  try {
-    parse(std::as_bytes(std::span(data, size)));
-  } catch (const Error&) {
-    return 0;
-  }
+  Attempt([&] { parse(std::as_bytes(std::span(data, size))); });
   return 0;
 }
 

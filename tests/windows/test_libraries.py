@@ -7,7 +7,7 @@ import pytest
 from support.installed import run
 
 # What only POSIX has, and a test that takes minutes to open its files under Wine.
-LEFT_OUT = ["File.OnlyTheOwner*", "File.AFullDisk*", "TapeTest.AFlippedBit*"]
+LEFT_OUT = ["File.OnlyTheOwner*", "File.AFullDisk*"]
 
 
 @pytest.mark.parametrize("program", ["formats_test", "inspect_test"])

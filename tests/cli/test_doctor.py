@@ -93,7 +93,7 @@ def test_a_program_gives_its_architectures_and_debug_information(warptape, build
 @pytest.mark.parametrize("packing", ["speed", "size"])
 def test_a_module_that_claims_a_false_size_is_refused(warptape, build, tmp_path, packing):
     data = bytearray((build / f"tests/recorder/{packing}.fatbin").read_bytes())
-    data[72:80] = (2**30).to_bytes(8, "little")
+    data[72:80] = (2**29).to_bytes(8, "little")
     (tmp_path / "code").write_bytes(data)
     assert "claims the wrong size" in warptape("doctor", "code", status=2, env=NO_TOOLKIT).stderr
 

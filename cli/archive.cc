@@ -216,21 +216,21 @@ Run ManageArchive(Options options) {
 
   Options add = verb("add", Add, "Add tapes, and make the archive if there is none");
   add.Add("TAPE", request->tapes, "A .wtape file, or a job's folder of them");
-  add.Add("--name", request->name, "Its name there, such as heat/monday [the file's name]");
+  add.Add("--name NAME", request->name, "Its name there, such as heat/monday [the file's name]");
 
   verb("list", List, "List the tapes")
       .Add("PATTERN", request->name, "Only these names; * stands for anything");
 
   Options extract = verb("extract", Extract, "Write a tape that needs no archive");
   extract.Required("NAME", request->tape, "A tape, or a folder of them");
-  extract.Required("-o,--output", request->output, "The file, or the folder, to write");
+  extract.Required("-o,--output FILE", request->output, "The file, or the folder, to write");
   extract.Force(request->force);
 
   verb("verify", Verify, "Check every tape, chunk and baseline");
 
   Options prune = verb("prune", PruneArchive, "Remove old tapes and unused chunks; no baseline");
   prune.Add("--keep-last", request->keep_last, "Keep the newest N entries of each folder");
-  prune.Add("--older-than", request->older_than, "Remove only what is older: 12h, 30d or 8w");
+  prune.Add("--older-than AGE", request->older_than, "Remove only what is older: 12h, 30d or 8w");
   prune.Flag("--dry-run", request->dry_run, "Only say what would go");
 
   return [request, verbs] {

@@ -211,13 +211,13 @@ Run Diff(Options options) {
                    "The reference: a tape, a .npy file, or a job's folder of tapes");
   options.Add("B", request->b, "What to compare with it");
   request->rules.Declare(options);
-  options.Add("--noise", request->noise, "A second recording of A's build");
+  options.Add("--noise TAPE", request->noise, "A second recording of A's build");
   options.Add("--stop", request->stops[kA], "Compare only at this stop; -1 is the last");
   options.Add("--stop-b", request->stops[kB], "B's stop, where it is another");
-  options.Add("--buffer", request->buffer, kBufferHelp);
+  options.Add("--buffer BUFFER", request->buffer, kBufferHelp);
   options.Elements(request->elements);
-  options.Add("--junit", request->junit, "Also write the result to this JUnit XML file");
-  options.Add("--html", request->html, "Also write it as one self-contained web page");
+  options.Add("--junit FILE", request->junit, "Also write the result to this JUnit XML file");
+  options.Add("--html FILE", request->html, "Also write it as one self-contained web page");
   options.Force(request->force);
   options.Json(request->json);
   return [request] { return RunDiff(*request); };

@@ -14,7 +14,7 @@ class RuleOptions {
  public:
   void Declare(Options options) {
     options.Tolerance(tolerance_);
-    options.Add("--plan", plan_, "A TOML file with rules for each kernel or buffer");
+    options.Add("--plan FILE", plan_, "A TOML file with rules for each kernel or buffer");
   }
 
   [[nodiscard]] Rules Load() const {

@@ -136,7 +136,8 @@ int DoctorOnTarget(const DoctorRequest& request) {
 Run Doctor(Options options) {
   const auto request = std::make_shared<DoctorRequest>();
   options.Add("PROGRAM", request->program, "A program, library or cubin to look at too");
-  options.Add("--folder", request->folder, "Where tapes will go [here, or the target's spool]");
+  options.Add("--folder FOLDER", request->folder,
+              "Where tapes will go [here, or the target's spool]");
   options.Flag("--upload", request->upload, "With --target: PROGRAM is on this machine");
   options.Json(request->json);
   AddTargetOptions(options, request->remote);

@@ -150,11 +150,11 @@ Run Export(Options options) {
   options.Add("BUFFER", request->buffer, kBufferHelp);
   options.Stop(request->stop);
   options.Elements(request->elements);
-  options.Add("--kernel-name", request->kernel, "For code: the module that holds this kernel");
-  options.Required("-o,--output", request->output,
+  options.Add("--kernel-name NAME", request->kernel, "For code: the module that holds this kernel");
+  options.Required("-o,--output FILE", request->output,
                    "A buffer as .npy or .csv, code as .cubin or .ptx, or a Perfetto trace as "
                    ".json; any other name gets raw bytes");
-  options.Add("--format", request->format,
+  options.Add("--format FORMAT", request->format,
               "npy, raw, csv, cubin, ptx or trace, whatever the output is named");
   options.Flag("--reproducer", request->reproducer,
                "Write the launch as a CMake project that checks itself; -o is a folder");

@@ -59,8 +59,8 @@ int RunImport(const ImportRequest& request) {
 Run Import(Options options) {
   const auto request = std::make_shared<ImportRequest>();
   options.Required("FILE", request->input, "A CUDA core dump or a .npy file");
-  options.Required("-o,--output", request->output, "The tape to write");
-  options.Add("--source-dir", request->source_folders, kSourceDirHelp);
+  options.Required("-o,--output TAPE", request->output, "The tape to write");
+  options.Add("--source-dir FOLDER", request->source_folders, kSourceDirHelp);
   options.Force(request->force);
   return [request] { return RunImport(*request); };
 }

@@ -171,7 +171,8 @@ Run Info(Options options) {
   const auto request = std::make_shared<Request>();
   options.Required("TAPE", request->tape, "A .wtape file");
   options.Flag("--kernels", request->kernels, "Give each kernel's count and time instead");
-  options.Add("--html", request->html, "Also write the summary as one self-contained web page");
+  options.Add("--html FILE", request->html,
+              "Also write the summary as one self-contained web page");
   options.Force(request->force);
   options.Json(request->json);
   return [request] {

@@ -13,6 +13,7 @@
 #include "cli/damage.h"
 #include "cli/options.h"
 #include "cli/print.h"
+#include "cli/usage.h"
 #include "formats/error.h"
 
 namespace warptape::cli {
@@ -66,7 +67,15 @@ int Main(std::vector<std::string> arguments) {
                "warptape");
   app.set_version_flag("--version", "warptape " WARPTAPE_VERSION);
   app.require_subcommand(1);
+  UsePlainHelp(app);
   const std::vector<Command> commands = AddCommands(app);
+  // Set only now, since commands would inherit it.
+  app.footer("'warptape help COMMAND' gives a command's options.");
+  if (!arguments.empty() && arguments.front() == "help") {
+    arguments.erase(std::ranges::find(arguments, "--"), arguments.end());
+    arguments.erase(arguments.begin());
+    arguments.emplace_back("--help");
+  }
   const auto command = std::ranges::find_if(commands, [&](const Command& candidate) {
     return !arguments.empty() && candidate.options->get_name() == arguments.front();
   });
@@ -79,11 +88,7 @@ int Main(std::vector<std::string> arguments) {
     arguments.erase(dashes, arguments.end());
   }
   try {
-    if (!known && !arguments.empty() && !arguments.front().starts_with('-')) {
-      throw Error(ErrorKind::kUsage, "'{}' is not a command. See 'warptape --help'.",
-                  arguments.front());
-    }
-    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+    ParseArguments(app, arguments);
     if (!known) throw Error(ErrorKind::kUsage, "the command must come first");
     const int status = command->run();
     if (std::fflush(stdout) != 0) throw SystemError("cannot write the output");

@@ -189,17 +189,18 @@ Run Nightly(Options options) {
   const auto request = std::make_shared<Request>();
   options.Required("SUITE", request->suite, "A TOML file of cases, builds and targets");
   options.Flag("--approve", request->approve, "Make each run that ends well its case's baseline");
-  options.Add("--night", request->night,
+  options.Add("--night NIGHT", request->night,
               "With --approve: run nothing, and take this night, or 'last'");
   options.Flag("--bisect", request->bisect, "For 'git bisect run': exit 1 if bad, 125 if untested");
-  options.Add("--case", request->cases, "Only these cases; * stands for anything");
-  options.Add("--build", request->builds, "Only these builds");
-  options.Add("--target", request->targets, "Only these of the suite's targets");
+  options.Add("--case NAME", request->cases, "Only these cases; * stands for anything");
+  options.Add("--build NAME", request->builds, "Only these builds");
+  options.Add("--target NAME", request->targets, "Only these of the suite's targets");
   options.Add("--jobs", request->jobs, "How many cases run at once on each target");
-  options.Add("--archive", request->archive, "The archive, in place of the suite's");
-  options.Add("--root", request->root, "The folder to build and run in, in place of the suite's");
-  options.Add("--report", request->report, "Also write the report to this folder");
-  options.Add("--junit", request->junit, "Also write the verdicts to this JUnit XML file");
+  options.Add("--archive FOLDER", request->archive, "The archive, in place of the suite's");
+  options.Add("--root FOLDER", request->root,
+              "The folder to build and run in, in place of the suite's");
+  options.Add("--report FOLDER", request->report, "Also write the report to this folder");
+  options.Add("--junit FILE", request->junit, "Also write the verdicts to this JUnit XML file");
   options.Force(request->force);
   options.Json(request->json);
   return [request] { return RunNightly(*request); };

@@ -16,9 +16,18 @@ std::uint64_t WholeNumber(const std::string& option, std::string_view text) {
   throw Error(ErrorKind::kUsage, "{} needs a whole number, not '{}'", option, text);
 }
 
+// Gives the option the name of its value, which stands after a space in `name`.
+template <typename Value>
+CLI::Option* AddValue(CLI::App& command, const std::string& name, const std::string& help,
+                      const std::function<void(const Value&)>& take) {
+  const std::size_t space = name.find(' ');
+  CLI::Option* option = command.add_option_function<Value>(name.substr(0, space), take, help);
+  return space == std::string::npos ? option : option->type_name(name.substr(space + 1));
+}
+
 CLI::Option* AddText(CLI::App& command, const std::string& name, const std::string& help,
                      const std::function<void(const std::string&)>& take) {
-  return command.add_option_function<std::string>(name, take, help);
+  return AddValue(command, name, help, take);
 }
 
 }  // namespace
@@ -65,7 +74,9 @@ void Options::Add(const std::string& name, std::optional<double>& value, const s
 
 void Options::Add(const std::string& name, std::vector<std::string>& values,
                   const std::string& help) {
-  command_->add_option(name, values, help)->allow_extra_args(!name.starts_with('-'));
+  AddValue<std::vector<std::string>>(*command_, name, help, [&values](const auto& given) {
+    values = given;
+  })->allow_extra_args(!name.starts_with('-'));
 }
 
 Options Options::Subcommand(const std::string& name, const std::string& help) {
@@ -82,16 +93,17 @@ void Options::Tolerance(Rule& rule) {
 }
 
 void Options::Elements(ArrayRequest& request) {
-  Add("--as", request.type, "The elements' type: f32, bf16, i64, c64, {x:f32,id:i32}, ...");
+  Add("--as TYPE", request.type, "The elements' type: f32, bf16, i64, c64, {x:f32,id:i32}, ...");
   AddText(*command_, "--offset", "Elements to skip", [&request](const std::string& text) {
     request.offset = WholeNumber("--offset", text);
   })->type_name("N");
   Add("--count", request.count, "Elements to take");
-  AddText(*command_, "--shape", "Row-major, such as 2,3", [&request](const std::string& text) {
-    for (const std::string_view extent : Split(text, ',')) {
-      request.shape.push_back(WholeNumber("--shape", extent));
-    }
-  });
+  AddText(*command_, "--shape SHAPE", "Row-major, such as 2,3",
+          [&request](const std::string& text) {
+            for (const std::string_view extent : Split(text, ',')) {
+              request.shape.push_back(WholeNumber("--shape", extent));
+            }
+          });
 }
 
 Run ReportOnTape(Options options, void (*report)(const std::string& tape, bool json)) {

@@ -21,7 +21,8 @@ struct Rule;
 
 namespace warptape::cli {
 
-// A name without dashes is a positional argument. Values must outlive the parsing.
+// A name without dashes is a positional argument. One that takes text ends with what the help
+// should call that, as in "--html FILE". Values must outlive the parsing.
 class Options {
  public:
   explicit Options(CLI::App& command) : command_(&command) {}

@@ -90,9 +90,9 @@ int RunReplay(const ReplayRequest& request, const TargetOptions& remote) {
 Run Replay(Options options) {
   const auto request = std::make_shared<ReplayRequest>();
   options.Required("TAPE", request->tape, "A .wtape file, recorded at --level full");
-  options.Required("--stop", request->stops,
+  options.Required("--stop N", request->stops,
                    "A stop N, or a range N..M with its copies; -1 is the last");
-  options.Add("--code-from", request->code_from,
+  options.Add("--code-from FILE", request->code_from,
               "Run the kernel of another tape, cubin or executable");
   options.Add("--repeat", request->repeat, "Run it that often, and say how much the result varies");
   options.Flag("--each", request->each,
@@ -102,12 +102,12 @@ Run Replay(Options options) {
   options.Flag("--memcheck", request->memcheck, "Check its memory accesses with compute-sanitizer");
   options.Flag("--racecheck", request->racecheck,
                "Check its use of shared memory with compute-sanitizer");
-  options.Add("--break", request->breakpoint, "Show the first thread to reach that location");
+  options.Add("--break LOCATION", request->breakpoint, "Show the first thread to reach that location");
   options.Flag("--debug", request->debug, "Open cuda-gdb, stopped at the kernel's entry");
   options.Tolerance(request->tolerance);
   options.Add("--timeout", request->timeout,
               "The seconds that one launch may take; 0 for no limit");
-  options.Add("-o,--output", request->output, "Keep the replay's own tape");
+  options.Add("-o,--output TAPE", request->output, "Keep the replay's own tape");
   options.Force(request->force);
   options.Json(request->json);
   const auto remote = std::make_shared<TargetOptions>();

@@ -154,8 +154,8 @@ Run Show(Options options) {
   options.Add("BUFFER", request->buffer, kBufferHelp);
   options.Stop(request->stop);
   options.Elements(request->elements);
-  options.Add("--thread", request->thread, "At a halt: BLOCK:THREAD, each as x[,y[,z]]");
-  options.Add("--history", request->history, "Every stop that changed BUFFER[INDEX]");
+  options.Add("--thread THREAD", request->thread, "At a halt: BLOCK:THREAD, each as x[,y[,z]]");
+  options.Add("--history ELEMENT", request->history, "Every stop that changed BUFFER[INDEX]");
   options.Flag("--code", request->code, "Source, PTX and SASS, side by side");
   options.Json(request->json);
   return [request] { return RunShow(*request); };

@@ -1,5 +1,7 @@
 #include "cli/usage.h"
 
+#include <fmt/ranges.h>
+
 #include "cli/command.h"
 #include "cli/print.h"
 #include "formats/file.h"
@@ -11,6 +13,7 @@ namespace {
 OptionUsage OptionUsageOf(const CLI::Option& option) {
   OptionUsage usage{.positional = option.get_positional(),
                     .required = option.get_required(),
+                    .repeatable = option.get_expected_max() > 1,
                     .default_value = option.get_default_str(),
                     .help = option.get_description(),
                     .group = option.get_group()};
@@ -29,7 +32,56 @@ OptionUsage OptionUsageOf(const CLI::Option& option) {
   return usage;
 }
 
+class PlainHelp : public CLI::Formatter {
+ public:
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const std::string value = OptionUsageOf(*option).ValueText();
+    return value.empty() ? "" : " " + value;
+  }
+  std::string make_option_desc(const CLI::Option* option) const override {
+    return OptionUsageOf(*option).HelpText();
+  }
+};
+
 }  // namespace
+
+std::string OptionUsage::ValueText() const {
+  return choices.empty() ? value : fmt::format("{}", fmt::join(choices, "|"));
+}
+
+std::string OptionUsage::HelpText() const {
+  if (value.empty()) return help;
+  if (!default_value.empty()) return fmt::format("{} [{}]", help, default_value);
+  return help + (required ? " (required)" : "") + (repeatable ? " (repeatable)" : "");
+}
+
+void UsePlainHelp(CLI::App& app) {
+  app.formatter(std::make_shared<PlainHelp>());
+  for (const auto& [theirs, ours] :
+       {std::pair{"SUBCOMMAND", "COMMAND"}, {"POSITIONALS", "ARGUMENTS"}}) {
+    app.get_formatter()->label(theirs, ours);
+  }
+  app.group("COMMANDS");
+}
+
+void ParseArguments(CLI::App& app, const std::vector<std::string>& arguments) {
+  try {
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::Success&) {
+    throw;
+  } catch (const CLI::ParseError& error) {
+    const CLI::App* command = &app;
+    std::string path = app.get_name();
+    while (command->remaining().empty() && !command->get_subcommands().empty()) {
+      command = command->get_subcommands().front();
+      path += " " + command->get_name();
+    }
+    const std::optional<std::string> mistake =
+        Mistake(UsageOf(*command), command->remaining(), arguments.empty() ? "" : arguments.back());
+    throw Error(ErrorKind::kUsage, "{} See '{} --help'.",
+                mistake.value_or(std::string(error.what()) + "."), path);
+  }
+}
 
 Usage UsageOf(const CLI::App& app) {
   const auto shown = [](const auto* part) { return !part->get_group().empty(); };

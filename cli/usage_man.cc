@@ -62,12 +62,8 @@ std::string SynopsisOf(const Usage& usage, const std::string& command) {
 std::string EntryOf(const OptionUsage& option) {
   std::string head =
       fmt::format(R"(\fB{}\fR)", Roff(fmt::format("{}", fmt::join(option.names, ", "))));
-  const std::string value =
-      option.choices.empty() ? option.value : fmt::format("{}", fmt::join(option.choices, "|"));
-  if (!value.empty()) head += fmt::format(R"( \fI{}\fR)", Roff(value));
-  const bool has_default = !option.value.empty() && !option.default_value.empty();
-  return fmt::format(".TP\n{}\n{}{}\n", head, Roff(option.help),
-                     has_default ? Roff(" (default: " + option.default_value + ")") : "");
+  if (!option.value.empty()) head += fmt::format(R"( \fI{}\fR)", Roff(option.ValueText()));
+  return fmt::format(".TP\n{}\n{}\n", head, Roff(option.HelpText()));
 }
 
 std::string OptionSections(const Usage& usage) {

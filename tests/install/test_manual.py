@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from support.installed import run
+from support.manual import commands_and_options
 
 # Drives a real completion through a terminal, and prints what it offers.
 ZSH = r"""
@@ -38,15 +39,6 @@ def offered_by_fish(share, line, **options):
 def offered_by_zsh(share, line, **options):
     output = run("zsh", "-fc", ZSH, "zsh", share / "zsh/site-functions", line, **options)
     return re.findall(r"^<(.+)>", output, re.M)
-
-
-def commands_and_options(program, words=()):
-    """Each command's words and the long options that its help lists."""
-    text = run(program, *words, "--help")
-    own, _, inner = text.partition("SUBCOMMANDS:")
-    yield words, set(re.findall(r"^ +(?:-\w, +)?(--[\w-]+)", own, re.M)) - {"--"}
-    for name in re.findall(r"^  (\w+)", inner, re.M):
-        yield from commands_and_options(program, (*words, name))
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,22 @@ target_include_directories(cuda_headers SYSTEM INTERFACE
   ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR})
 target_link_libraries(cuda_headers INTERFACE ${CMAKE_DL_LIBS})
 
-set(WARPTAPE_SAMPLE_ARCHITECTURES "75-real;80-real;90-real;100-real;120" CACHE STRING
+# For code that is no part of a program: fat binaries and cubins.
+set(nvcc ${CMAKE_CUDA_COMPILER})
+if(CMAKE_CUDA_HOST_COMPILER)
+  list(APPEND nvcc -ccbin ${CMAKE_CUDA_HOST_COMPILER})
+else()
+  list(APPEND nvcc -ccbin ${CMAKE_CXX_COMPILER})
+endif()
+
+set(architectures "75-real;80-real;90-real;100-real;120")
+if(DEFINED ENV{CUDAARCHS})
+  set(architectures "$ENV{CUDAARCHS}")
+endif()
+set(WARPTAPE_SAMPLE_ARCHITECTURES "${architectures}" CACHE STRING
   "The GPUs that the samples and GPU tests are built for")
+set(WARPTAPE_ARCHITECTURES "75;80;90;100;110;120" CACHE STRING
+  "The GPUs that warptape's own kernels have machine code for")
 
 # A program to be recorded. Like a user's, it links nothing of warptape's.
 function(warptape_cuda_program name)

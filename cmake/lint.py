@@ -4,7 +4,6 @@ import argparse
 import json
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -15,9 +14,15 @@ import units
 
 # Configured without groups, so that it has the flags of each file.
 BUILD = "build/apart"
-CLANG_TIDY = ["clang-tidy", "--quiet", "-p", BUILD]
 BIOME = ["node_modules/.bin/biome", "ci", "--error-on-warnings", "--no-errors-on-unmatched"]
-GROUPS = Path("build/lint")
+WORK = Path("build/lint").resolve()
+CUDA = Path(".env/targets/x86_64-linux").resolve()
+# CMake has only nvcc's flags for these files, or none.
+CUDA_FLAGS = [
+    *("-x", "cuda", "-std=c++20", "--cuda-host-only", "--cuda-gpu-arch=sm_90", "-nocudalib"),
+    *(f"--cuda-path={CUDA}", "-Wno-unknown-cuda-version", f"-I{Path.cwd()}"),
+    *(f"-isystem{folder}" for folder in (CUDA / "include", CUDA / "include/cccl", WORK / "cuda")),
+]
 
 
 @dataclass
@@ -31,6 +36,7 @@ class Check:
             self.command, check=False, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
         if result.returncode != 0 and self.parts:
+            print(f"lint: {self.command[2]} fails, so its files are read one by one", flush=True)
             return [part.passes() for part in self.parts].count(False) == 0
         if result.returncode != 0:
             print(f"--- {' '.join(self.command[:2])}\n{result.stdout}", flush=True)
@@ -52,7 +58,10 @@ def is_shell_script(path: Path) -> bool:
     return first_line.startswith(b"#!") and first_line.rstrip().endswith(b"sh")
 
 
-def build_generated_headers() -> None:
+def prepare_headers() -> None:
+    # Clang's CUDA mode includes this header of cuRAND's, which none of our code uses.
+    (WORK / "cuda").mkdir(parents=True, exist_ok=True)
+    (WORK / "cuda/curand_mtgp32_kernel.h").touch()
     targets = output_of("ninja", "-C", BUILD, "-t", "targets", "all").splitlines()
     names = [target.split(":")[0] for target in targets if target.startswith("generated/")]
     subprocess.run(["ninja", "--quiet", "-C", BUILD, *names], check=True)
@@ -69,31 +78,50 @@ def joined(files: list[Path]) -> str:
     return "\n".join([*lines, ""])
 
 
-def tidy_in_groups(names: list[str]) -> list[Check]:
-    """Files with the same flags are read together, which takes a third of the time."""
-    entries = json.loads(Path(BUILD, "compile_commands.json").read_text(encoding="utf-8"))
-    flags = {os.path.relpath(e["file"]): e["command"].rpartition(" -o ")[0] for e in entries}
-    alike: dict[str, list[Path]] = {}
-    for name in names:
-        alike.setdefault(flags.get(name, name), []).append(Path(name))
+def tidy(file: Path, flags: list[str] | None) -> list[str]:
+    """Without flags, clang-tidy takes those of the file, or of one nearby."""
+    return ["clang-tidy", "--quiet", str(file), *(["--", *flags] if flags else ["-p", BUILD])]
 
-    shutil.rmtree(GROUPS, ignore_errors=True)
-    GROUPS.mkdir()
-    checks, database = [], []
-    for command, paths in alike.items():
-        for group in units.groups(paths):
-            apart = [Check([*CLANG_TIDY, str(path)]) for path in group]
-            if len(group) == 1:
-                checks += apart
-                continue
-            file = (GROUPS / "-".join(group[0].parts)).resolve()
+
+def flags_by_file() -> dict[Path, list[str]]:
+    entries = json.loads(Path(BUILD, "compile_commands.json").read_text(encoding="utf-8"))
+    return {
+        Path(os.path.relpath(entry["file"])): shlex.split(entry["command"].split(" -o ")[0])[1:]
+        for entry in entries
+    }
+
+
+def tidy_alone(path: Path) -> Check:
+    return Check(tidy(path, CUDA_FLAGS if path.suffix in (".cu", ".cuh") else None))
+
+
+def precompile(flags: list[str]) -> list[str]:
+    """Gives the flags that use the result. Ours differ in nothing that matters to a linter."""
+    header = ["-x", "c++-header", "-fpch-instantiate-templates", "cmake/precompiled.h"]
+    subprocess.run(["clang++-22", *flags, *header, "-o", WORK / "headers.pch"], check=True)
+    return ["-include-pch", str(WORK / "headers.pch"), "-Xclang", "-fno-validate-pch"]
+
+
+def tidy_in_groups(paths: list[Path]) -> list[Check]:
+    """Files with the same flags are read together, which takes a quarter of the time."""
+    known = flags_by_file()
+    precompiled = precompile(known[Path("formats/tape.cc")])
+    checks = []
+    # By folder and flags.
+    alike: dict[tuple[str, ...], list[Path]] = {}
+    for path in paths:
+        if path.suffix == ".cu":
+            alike.setdefault((str(path.parent), *CUDA_FLAGS), []).append(path)
+        elif path in known:
+            flags = [flag for flag in known[path] if not flag.startswith("-O")]
+            alike.setdefault((path.parts[0], *flags, *precompiled), []).append(path)
+        else:
+            checks.append(tidy_alone(path))
+    for (_, *flags), members in alike.items():
+        for group in units.groups(members):
+            file = WORK / "-".join(group[0].parts)
             file.write_text(joined(group), encoding="utf-8")
-            arguments = [*shlex.split(command), "-c", str(file)]
-            database.append(
-                {"directory": str(file.parent), "file": str(file), "arguments": arguments}
-            )
-            checks.append(Check([*CLANG_TIDY[:-1], str(GROUPS), str(file)], apart))
-    (GROUPS / "compile_commands.json").write_text(json.dumps(database), encoding="utf-8")
+            checks.append(Check(tidy(file, flags), [tidy_alone(path) for path in group]))
     return sorted(checks, key=lambda check: -len(check.parts))
 
 
@@ -101,7 +129,7 @@ def checks_of(files: list[Path], *, whole_tree: bool) -> list[Check]:
     def having(*suffixes: str) -> list[str]:
         return [str(path) for path in files if path.suffix in suffixes]
 
-    cpp = having(".cc", ".h", ".cu", ".cuh")
+    cpp = having(".cc", ".cpp", ".h", ".cu", ".cuh")
     python = having(".py")
     linters = [
         (["clang-format", "--dry-run", "--Werror"], cpp),
@@ -118,8 +146,8 @@ def checks_of(files: list[Path], *, whole_tree: bool) -> list[Check]:
         checks.append(Check(["node_modules/.bin/tsc"]))
     if whole_tree:
         # A header is checked through the files that include it.
-        return checks + tidy_in_groups(having(".cc"))
-    return checks + [Check([*CLANG_TIDY, name]) for name in having(".cc", ".h")]
+        return checks + tidy_in_groups([Path(name) for name in having(".cc", ".cpp", ".cu")])
+    return checks + [tidy_alone(Path(name)) for name in cpp]
 
 
 def main() -> int:
@@ -132,7 +160,7 @@ def main() -> int:
         if not path.is_file():
             parser.error(f"{path} is not a file")
 
-    build_generated_headers()
+    prepare_headers()
     checks = checks_of(named or tree(), whole_tree=not named)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         failures = list(pool.map(Check.passes, checks)).count(False)

@@ -12,9 +12,9 @@ target_link_libraries(warptape_options INTERFACE fmt_compiled Threads::Threads)
 if(WARPTAPE_SANITIZE)
   target_compile_options(warptape_options INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${WARPTAPE_SANITIZE} -fno-sanitize-recover=all
-      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS>)
-  target_link_options(warptape_options INTERFACE -fsanitize=${WARPTAPE_SANITIZE}
-    -static-libasan -static-libubsan -static-libtsan)
+      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS -DWARPTAPE_SANITIZED>
+    $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/unsanitized.txt>)
+  target_link_options(warptape_options INTERFACE -fsanitize=${WARPTAPE_SANITIZE})
 endif()
 
 # Sets `out` to the C++ sources of the current folder, without those named after it.
@@ -41,7 +41,11 @@ function(warptape_self_contained name)
   if(NOT WARPTAPE_RECORDER AND NOT MINGW)
     return()
   endif()
-  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc
+  # A sanitizer has to see each exception on its way into the unwinder.
+  if(NOT WARPTAPE_SANITIZE)
+    set(unwinder -static-libgcc)
+  endif()
+  target_link_options(${name} PRIVATE -static-libstdc++ ${unwinder}
     LINKER:--gc-sections LINKER:--as-needed)
   set_target_properties(${name} PROPERTIES SKIP_BUILD_RPATH ON)
   # The static libraries' debug information would be two thirds of the bundle. Samples need theirs.

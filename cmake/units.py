@@ -15,20 +15,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 # Larger groups gain little, and leave cores idle.
-MOST_LINES = 2000
+MOST_LINES = 5000
 
 NOT_CODE = re.compile(
     r'R"(\w*)\(.*?\)\1"|//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|(?<!\w)\'(?:\\.|[^\'\\\n])+\'', re.S
 )
-OUR_HEADER = re.compile(r'^#include "(.+\.h)"', re.M)
-# These change what the text after them means.
+OUR_HEADER = re.compile(r'^#include "(.+\.(?:cu)?h)"', re.M)
+# These change what the text after them means, or make a program of their own.
 STANDS_ALONE = re.compile(
-    r"^(#define|#undef|#pragma|#include <windows\.h>|using namespace|enum (?!class))", re.M
+    r"^(#define|#undef|#pragma|#include <windows\.h>|using namespace (?!std::chrono_literals)"
+    r"|enum (?!class)|int main\()",
+    re.M,
 )
 PRIVATE = re.compile(
     r"^namespace \{$.*?^\}  // namespace$|^(?:static|const|constexpr|using) [^\n]*", re.M | re.S
 )
-HARMLESS = re.compile(r"^(using [\w:]+;|namespace .*|TEST\w*\(.*)$", re.M)
+HARMLESS = re.compile(r"^(using [\w:]+;|using namespace .*|namespace .*|\w*TEST\w*\(.*)$", re.M)
 TEMPLATE_ARGUMENTS = re.compile(r"<[^<>\n]*>")
 # clang-format starts a declaration in the first column, and its members and continuations after it.
 DECLARATION = re.compile(

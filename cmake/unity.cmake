@@ -5,6 +5,13 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 target_compile_options(warptape_options INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wno-shadow $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>>)
 
+# GCC gains too little from a precompiled header to pay for it. All targets share this one, so their
+# code must be of one kind.
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  target_precompile_headers(warptape_formats PRIVATE ${CMAKE_CURRENT_LIST_DIR}/precompiled.h)
+  target_compile_options(warptape_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-fPIC>)
+endif()
+
 function(warptape_unite_target target folder)
   get_target_property(sources ${target} SOURCES)
   set(files)
@@ -20,6 +27,12 @@ function(warptape_unite_target target folder)
       endif()
     endif()
   endforeach()
+  get_target_property(options ${target} COMPILE_OPTIONS)
+  get_target_property(libraries ${target} LINK_LIBRARIES)
+  if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND libraries MATCHES warptape_ AND NOT options
+      AND NOT target STREQUAL warptape_formats)
+    target_precompile_headers(${target} REUSE_FROM warptape_formats)
+  endif()
   list(LENGTH files count)
   if(count LESS 2)
     return()
@@ -37,11 +50,6 @@ function(warptape_unite_target target folder)
     set_source_files_properties(${group} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${name})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  # GCC gains too little from this to pay for it.
-  if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
-    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <deque> <map> <set> <thread>
-      <unordered_map> <fmt/ranges.h> ${PROJECT_SOURCE_DIR}/formats/tape.h)
-  endif()
 endfunction()
 
 function(warptape_unite folder)

@@ -11,14 +11,14 @@ endif()
 # Our kernels, as arrays for the driver to load. Machine code serves its whole generation;
 # PTX is only for later ones, since a driver cannot compile PTX from a newer toolkit.
 set(architectures)
-foreach(architecture 75 80 90 100 110 120)
+foreach(architecture IN LISTS WARPTAPE_ARCHITECTURES)
   list(APPEND architectures -gencode arch=compute_${architecture},code=sm_${architecture})
 endforeach()
 find_program(BIN2C bin2c HINTS ${CUDAToolkit_BIN_DIR} REQUIRED)
 function(warptape_kernel_image name source)
   add_custom_command(
     OUTPUT ${name}_image.cc
-    COMMAND ${CMAKE_CUDA_COMPILER} -ccbin ${CMAKE_CXX_COMPILER} -std=c++20 -Werror all-warnings
+    COMMAND ${nvcc} -std=c++20 -Werror all-warnings
       ${architectures} -gencode arch=compute_120,code=compute_120 -Xfatbin -compress-all
       -I ${PROJECT_SOURCE_DIR} -MD -MF ${name}.d -MT ${name}_image.cc
       -fatbin ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${name}.fatbin

@@ -7,12 +7,17 @@ warptape_library(warptape_test_support
   SOURCES support/large_tapes.cc support/tape_builder.cc
   LINK warptape_formats)
 
+add_custom_target(unit_tests)
+
 # warptape_test(NAME SOURCES file... LINK target...)
 function(warptape_test name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LINK" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})
-  # Optimising test bodies costs more time than it saves.
-  target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+  add_dependencies(unit_tests ${name})
+  # Optimising test bodies costs more time than it saves. The sanitizers' builds optimise nothing.
+  if(NOT WARPTAPE_SANITIZE)
+    target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+  endif()
   target_compile_definitions(${name} PRIVATE WARPTAPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${name} PRIVATE ${ARG_LINK} warptape_test_support GTest::gmock_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)

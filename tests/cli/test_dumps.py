@@ -20,10 +20,10 @@ NO_TOOLKIT = {"PATH": "/nonexistent", "CUDA_HOME": "/nonexistent"}
 
 
 @pytest.fixture(scope="module")
-def imported(build, tmp_path_factory):
+def imported(executable, tmp_path_factory):
     """Gives a dump's tape, made once, with the dump beside it."""
     folder = tmp_path_factory.mktemp("dumps")
-    warptape = Warptape(build / "bin" / "warptape", folder)
+    warptape = Warptape(executable, folder)
 
     def tape_of(name):
         tape = folder / f"{name}.wtape"

@@ -6,9 +6,7 @@ if(WARPTAPE_RECORDER)
   set(sample ${CMAKE_CURRENT_SOURCE_DIR}/debug_types_sample.cu)
   set(cubin ${CMAKE_CURRENT_BINARY_DIR}/debug_types_sample.cubin)
   add_custom_command(OUTPUT ${cubin} DEPENDS ${sample} VERBATIM
-    COMMAND ${CMAKE_CUDA_COMPILER} $<$<BOOL:${CMAKE_CUDA_HOST_COMPILER}>:-ccbin=${CMAKE_CUDA_HOST_COMPILER}>
-      -G -cubin ${sample} -o ${cubin}
-    COMMAND_EXPAND_LISTS)
+    COMMAND ${nvcc} -G -cubin ${sample} -o ${cubin})
   target_sources(inspect_test PRIVATE debug_types_test.cc ${cubin})
   set_source_files_properties(debug_types_test.cc PROPERTIES
     COMPILE_DEFINITIONS WARPTAPE_DEBUG_CUBIN="${cubin}")

@@ -7,7 +7,7 @@ endif()
 foreach(packing none speed size)
   add_custom_command(
     OUTPUT ${packing}.fatbin
-    COMMAND ${CMAKE_CUDA_COMPILER} -ccbin ${CMAKE_CXX_COMPILER} -G -DPACKING_${packing}
+    COMMAND ${nvcc} -G -DPACKING_${packing}
       -gencode arch=compute_80,code=sm_80 -gencode arch=compute_86,code=sm_86
       -gencode arch=compute_86,code=compute_86 -Xfatbin -compress-all --compress-mode ${packing}
       -fatbin ${CMAKE_CURRENT_SOURCE_DIR}/module.cu -o ${packing}.fatbin
@@ -19,12 +19,12 @@ endforeach()
 set(linked_architectures 75 120)
 set(linked_flags -G -lineinfo)
 foreach(sm flag IN ZIP_LISTS linked_architectures linked_flags)
-  set(nvcc ${CMAKE_CUDA_COMPILER} -ccbin ${CMAKE_CXX_COMPILER} ${flag} -arch=sm_${sm} -rdc=true -cubin)
+  set(cubin ${nvcc} ${flag} -arch=sm_${sm} -rdc=true -cubin)
   add_custom_command(
     OUTPUT linked-${sm}.cubin
-    COMMAND ${nvcc} ${CMAKE_CURRENT_SOURCE_DIR}/linked.cu -o first-${sm}.cubin
-    COMMAND ${nvcc} ${CMAKE_CURRENT_SOURCE_DIR}/linked.cu -o second-${sm}.cubin -DSECOND_HALF
-    COMMAND ${nvcc} -dlink first-${sm}.cubin second-${sm}.cubin -o linked-${sm}.cubin
+    COMMAND ${cubin} ${CMAKE_CURRENT_SOURCE_DIR}/linked.cu -o first-${sm}.cubin
+    COMMAND ${cubin} ${CMAKE_CURRENT_SOURCE_DIR}/linked.cu -o second-${sm}.cubin -DSECOND_HALF
+    COMMAND ${cubin} -dlink first-${sm}.cubin second-${sm}.cubin -o linked-${sm}.cubin
     DEPENDS linked.cu)
   list(APPEND fatbins linked-${sm}.cubin)
 endforeach()

@@ -5,8 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 
 export const root = join(import.meta.dirname, "../..");
-export const build = process.env.WARPTAPE_BUILD ?? join(root, "build");
-export const program = join(build, "bin/warptape");
+export const build = join(root, "build");
+export const program = join(build, process.env.WARPTAPE_SANITIZED ? "sanitize" : "", "bin/warptape");
 
 /** @param {string} name */
 export const sample = (name) => join(root, "samples/tapes", `${name}.wtape`);

@@ -34,7 +34,8 @@ class Sshd:
     small_disk = "/var/small"
 
     def __init__(self, folder, hidden, variables=None):
-        self.variables = variables or {}
+        sanitizers = {name: value for name, value in os.environ.items() if "SAN_OPTIONS" in name}
+        self.variables = sanitizers | (variables or {})
         self.folder = folder
         self.home = folder / "home"
         self.spool = self.home / ".cache" / "warptape"

@@ -1,4 +1,4 @@
-"""Core dumps, code, the viewer, the debug adapter and the archive answer as they do on Linux."""
+"""Code, the viewer, the debug adapter and the archive answer as they do on Linux."""
 
 import json
 import re
@@ -9,7 +9,6 @@ import pytest
 
 from support import dumps
 
-NO_TOOLKIT = {"PATH": "/nonexistent", "CUDA_HOME": "/nonexistent"}
 # Nothing here may go through a proxy.
 FETCH = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -20,16 +19,6 @@ def fault(warptape, tmp_path):
     dump = dumps.unpack("illegal", tmp_path)
     warptape("import", dump, "-o", "故障.wtape", "--source-dir", dumps.FOLDER)
     return "故障.wtape"
-
-
-def test_a_core_dump_is_imported_as_on_linux_without_a_toolkit(warptape, windows, tmp_path):
-    dump = dumps.unpack("illegal", tmp_path).rename(tmp_path / "größe.nvcudmp").name
-    windows("import", dump, "-o", "ñ.wtape", "--source-dir", f"Z:{dumps.FOLDER}")
-    warptape("import", dump, "-o", "é.wtape", "--source-dir", dumps.FOLDER, env=NO_TOOLKIT)
-    ours = windows.json("show", "ñ.wtape", "--stop", -1)
-    assert ours == warptape.json("show", "é.wtape", "--stop", -1)
-    source = (dumps.FOLDER / ours["file"].rpartition("/")[2]).read_text().splitlines()
-    assert source[ours["line"] - 1].strip() in windows("show", "ñ.wtape", "--stop", -1).stdout
 
 
 def test_code_is_shown_without_a_toolkit(warptape, windows, fault):

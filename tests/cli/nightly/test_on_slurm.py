@@ -37,10 +37,10 @@ def record(suite, *rest):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def overdue(slurm, build, tmp_path_factory):  # noqa: F811
+def overdue(slurm, executable, build, tmp_path_factory):  # noqa: F811
     """A night whose job is past its time. Slurm looks only every 30 s, so the other tests go on."""
     folder = tmp_path_factory.mktemp("overdue")
-    suite = Suite(Warptape(build / "bin" / "warptape", folder), build, slurm.environment)
+    suite = Suite(Warptape(executable, folder), build, slurm.environment)
     suite.write(target(suite), late='gpus = 0\nsbatch = ["--job-name=late"]')
     suite.script("late", "sleep 200")
     with start(suite, "nightly", "suite.toml", "--json") as process:

@@ -53,8 +53,7 @@ int Add(const Request& request) {
   ArchiveWriter writer(Archive::OpenOrCreate(PathOf(request.folder)),
                        [] { Note("waiting until the archive has been pruned"); });
   Json report = Json::Array();
-  const auto add = [&](const fs::path& tape, const std::string& name, std::uint32_t depth) {
-    const Added added = writer.Add(tape, name, depth);
+  const auto show = [&](const std::string& name, const Added& added) {
     report.Push(Json::Object({{"name", name},
                               {"size", added.size},
                               {"stored", added.stored},
@@ -68,10 +67,16 @@ int Add(const Request& request) {
     const fs::path path = LocateTape(PathOf(given));
     const std::string name = request.name ? WithoutExtension(*request.name) : NameFor(path);
     if (!fs::is_directory(path)) {
-      add(path, name, 0);
+      show(name, writer.Add(path, name));
       continue;
     }
-    for (const JobTape& rank : TapesOfJob(path)) add(rank.path, name + "/" + NameFor(rank.path), 1);
+    const std::vector<JobTape> ranks = TapesOfJob(path);
+    std::map<std::string, fs::path> tapes;
+    for (const JobTape& rank : ranks) tapes[NameFor(rank.path)] = rank.path;
+    const std::map<std::string, Added> added = writer.AddJob(tapes, name, 1);
+    for (const JobTape& rank : ranks) {
+      show(name + "/" + NameFor(rank.path), added.at(NameFor(rank.path)));
+    }
   }
   if (request.json) Json::Object({{"tapes", report}}).Print();
   return 0;
@@ -92,7 +97,10 @@ int List(const Request& request) {
     size += tape.head.size;
     stored += tape.stored;
   }
-  for (const fs::path& pack : PacksOf(archive.root())) stored += fs::file_size(pack);
+  for (const fs::path& pack : PacksOf(archive.root())) {
+    std::error_code pruned;
+    if (const std::uint64_t more = fs::file_size(pack, pruned); !pruned) stored += more;
+  }
   std::erase_if(tapes, [&](const ArchivedTape& tape) {
     return request.name && !MatchesPattern(tape.name, *request.name);
   });
@@ -135,8 +143,7 @@ int Extract(const Request& request) {
     return 0;
   }
   bool found = false;
-  for (const ArchivedTape& tape : archive.List()) {
-    if (!tape.name.starts_with(name + "/")) continue;
+  for (const ArchivedTape& tape : archive.List(name)) {
     const fs::path to = output / PathOf(tape.name.substr(name.size() + 1)) += kTapeExtension;
     fs::create_directories(to.parent_path());
     extract(archive.TapePath(tape.name), to);

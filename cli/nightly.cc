@@ -5,7 +5,6 @@
 #include "cli/options.h"
 #include "cli/print.h"
 #include "formats/archive_drafts.h"
-#include "inspect/array_files.h"
 #include "inspect/text.h"
 
 namespace warptape::cli {
@@ -98,27 +97,25 @@ void CheckOutputs(const Request& request) {
 // Moves baselines to a night that has been recorded already.
 std::vector<nightly::Result> ApproveNight(const Suite& suite, const ArchiveWriter& writer,
                                           const std::string& wanted) {
-  std::vector<nightly::PastNight> nights = ReadHistory(writer.archive(), suite, SIZE_MAX);
-  std::erase_if(nights,
-                [&](const auto& night) { return wanted != "last" && night.name != wanted; });
+  std::vector<std::string> nights = NightsOf(writer.archive(), suite);
+  std::erase_if(nights, [&](const auto& night) { return wanted != "last" && night != wanted; });
   if (nights.empty()) {
     throw Error(ErrorKind::kUsage, "{} has no night {:?} of {}", suite.archive.string(), wanted,
                 suite.name);
   }
+  const auto latest = LatestVerdicts(writer.archive(), suite, nights);
   std::vector<nightly::Result> results;
   for (const Cell& cell : suite.cells) {
     nightly::Result& result = results.emplace_back(nightly::Result{.cell = cell});
-    const auto night = std::ranges::find_if(
-        nights, [&](const auto& each) { return each.verdicts.contains(cell.path()); });
     try {
-      if (night == nights.end()) throw Error(ErrorKind::kUsage, "it was not run");
-      const nightly::CaseVerdict verdict = night->verdicts.at(cell.path());
+      if (!latest.contains(cell.path())) throw Error(ErrorKind::kUsage, "it was not run");
+      const auto& [night, verdict] = latest.at(cell.path());
       if (!RanWell(verdict)) {
-        throw Error(ErrorKind::kUsage, "its verdict in {} is '{}'", night->name, NameOf(verdict));
+        throw Error(ErrorKind::kUsage, "its verdict in {} is '{}'", night, NameOf(verdict));
       }
       const std::string series = SeriesOf(suite, cell);
       result.baseline = writer.archive().BaselineOf(series);
-      result.entry = series + "/" + night->name;
+      result.entry = series + "/" + night;
       writer.Approve(*result.entry);
       result.verdict = nightly::CaseVerdict::kApproved;
       result.lines = {"The baseline is now " + *result.entry};
@@ -133,6 +130,15 @@ int StatusOf(const nightly::NightReport& report, bool bisect) {
   constexpr std::array kUsual = {kExitFound, kExitTrouble, kExitUnsettled, 0};
   constexpr std::array kForBisect = {kExitFound, kExitUntestable, kExitUntestable, 0};
   return (bisect ? kForBisect : kUsual)[Number(SeverityOf(report.results.front().verdict))];
+}
+
+// A full disk must keep nothing from the others, nor the verdicts from being printed.
+bool TryToWrite(const std::function<void()>& write) try {
+  write();
+  return true;
+} catch (const std::exception& error) {
+  Note(error.what());
+  return false;
 }
 
 int RunNightly(const Request& request) {
@@ -158,28 +164,30 @@ int RunNightly(const Request& request) {
               : ApproveNight(suite, writer, *request.night);
   std::ranges::stable_sort(report.results, {}, &nightly::Result::verdict);
 
-  // The verdicts are printed even if the disk then refuses the reports.
+  bool written = true;
+  bool reported = false;
+  if (keeps) {
+    written = TryToWrite([&] { AddToHistory(archive, suite, report.night, report.results); });
+    reported = TryToWrite([&] { WriteReport(report, folder, /*in_archive=*/true); });
+    written &= reported;
+  }
+  if (request.report) {
+    written &=
+        TryToWrite([&] { WriteReport(report, PathOf(*request.report), /*in_archive=*/false); });
+  }
+  if (request.junit) written &= TryToWrite([&] { WriteJunit(report, PathOf(*request.junit)); });
+
   if (request.json) {
     Json json = ToJson(report);
-    json.Set("report", keeps ? (folder / "index.html").string() : Json());
+    json.Set("report", reported ? (folder / "index.html").string() : Json());
     json.Print();
   } else {
     PrintSummary(report);
-    if (keeps) Line("Report: {}", (folder / "index.html").string());
-  }
-  if (keeps) {
-    AddToHistory(archive, suite, report.night, report.results);
-    WriteReport(report, folder, /*in_archive=*/true);
-  }
-  if (request.report) WriteReport(report, PathOf(*request.report), /*in_archive=*/false);
-  if (request.junit) {
-    WriteWhole(PathOf(*request.junit), Overwrite::kYes, [&](File file) {
-      file.Append(AsBytes(std::string_view(ToJunit(report))));
-      file.Close();
-    });
+    if (reported) Line("Report: {}", (folder / "index.html").string());
   }
   // That also ends a bisection.
   if (interruptions.signal() != 0) return 128 + interruptions.signal();
+  if (!written) return request.bisect ? kExitUntestable : kExitTrouble;
   return StatusOf(report, request.bisect);
 }
 

@@ -8,6 +8,7 @@
 #include "cli/remote_display.h"
 #include "formats/archive.h"
 #include "formats/archive_layout.h"
+#include "formats/temporary_folder.h"
 #include "recorder/target/targets_file.h"
 
 namespace warptape::cli {
@@ -15,31 +16,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Self-contained copies of archived tapes, which last as long as this does.
-class Extracts {
- public:
-  Extracts() = default;
-  Extracts(const Extracts&) = delete;
-  Extracts& operator=(const Extracts&) = delete;
-  ~Extracts() {
-    std::error_code ignored;
-    for (const fs::path& copy : copies_) fs::remove(copy, ignored);
-  }
-
-  fs::path FileFor(const fs::path& given) {
-    fs::path path = LocateTape(given);
-    const File file = File::Open(path);
-    if (path.extension() != kTapeExtension || !ArchiveAround(path)) return path;
-    const fs::path copy = fs::temp_directory_path() / ("warptape-" + target::NewRunId());
-    File out = File::Create(copy, Overwrite::kNo);
-    copies_.push_back(copy);
-    ExtractTape(path, std::move(out));
-    return copy;
-  }
-
- private:
-  std::vector<fs::path> copies_;
-};
+// An archived tape must travel as a copy that needs no other file.
+fs::path SelfContained(const fs::path& given, std::optional<TemporaryFolder>& copies) {
+  fs::path path = LocateTape(given);
+  const File must_exist = File::Open(path);
+  if (path.extension() != kTapeExtension || !ArchiveAround(path)) return path;
+  if (!copies) copies.emplace();
+  fs::path copy = *copies / target::NewRunId();
+  ExtractTape(path, File::Create(copy, Overwrite::kNo));
+  return copy;
+}
 
 }  // namespace
 
@@ -104,8 +90,8 @@ int RunOnTarget(const TargetOptions& options, const RemoteCommand& command) {
   target::RemoteRequest request = ChosenTarget(options).NewRequest();
   request.job.command = command.arguments;
   request.overwrite = command.overwrite;
-  Extracts extracts;
-  for (const auto& [name, path] : command.inputs) request.work[name] = extracts.FileFor(path);
+  std::optional<TemporaryFolder> copies;
+  for (const auto& [name, path] : command.inputs) request.work[name] = SelfContained(path, copies);
   for (const auto& [name, path] : command.outputs) {
     request.job.results.push_back(name);
     request.results.push_back(path);

@@ -67,8 +67,9 @@ std::string CheckKeepLast(const std::string& text) {
 std::vector<std::string> ValuesIn(const TomlTable& table, const std::string& key,
                                   const CLI::Option& option) {
   if (option.get_expected_max() == 0) {
-    return table.Bool(key).value_or(false) ? std::vector<std::string>{"true"}
-                                           : std::vector<std::string>{};
+    // A false one still overrides a weaker plan.
+    const auto flag = table.Bool(key);
+    return flag ? std::vector{fmt::format("{}", *flag)} : std::vector<std::string>{};
   }
   if (option.get_expected_max() > 1) return table.Strings(key).value_or(std::vector<std::string>{});
   if (option.get_type_name() == "N") {
@@ -190,6 +191,7 @@ std::vector<std::string> RecordChoices::AsArguments() const {
   for (const CLI::Option* option : record_->get_options()) {
     if (option->get_group() != kGroup || option->get_name() == "--plan") continue;
     for (const std::string& value : option->results()) {
+      if (option->get_expected_max() == 0 && value == "false") continue;
       arguments.push_back(fmt::format("{}={}", option->get_name(), value));
     }
   }

@@ -24,7 +24,29 @@ std::optional<ArchivedTape> Describe(const fs::path& path, const std::string& na
   }
   return tape;
 } catch (const Error& error) {
+  if (!fs::exists(fs::symlink_status(path))) return {};  // It has just been pruned.
   return ArchivedTape{.name = name, .entry = name, .flaw = error.what()};
+}
+
+// Readers take no lock, so pruning may remove any folder on the way.
+void ListBelow(const fs::path& root, const std::string& folder, std::vector<ArchivedTape>& tapes) {
+  const fs::path path = root / PathOf(folder);
+  if (!folder.empty() && fs::exists(path / kArchiveMark)) return;
+  std::error_code code;
+  const fs::directory_iterator entries(path, code);
+  if (code && code != std::errc::no_such_file_or_directory) {
+    throw Error(ErrorKind::kSystem, "cannot read {}: {}", path.string(), code.message());
+  }
+  for (const fs::directory_entry& entry : entries) {
+    std::string name = (PathOf(folder) / entry.path().filename()).generic_string();
+    if (name.starts_with('_') || name == "lost+found") continue;
+    if (entry.is_directory()) {
+      if (!entry.is_symlink()) ListBelow(root, name, tapes);
+    } else if (entry.path().extension() == kTapeExtension) {
+      name.resize(name.size() - kTapeExtension.size());
+      if (auto tape = Describe(entry.path(), name)) tapes.push_back(*std::move(tape));
+    }
+  }
 }
 
 }  // namespace
@@ -63,18 +85,9 @@ fs::path Archive::TapePath(const std::string& name) const {
   return root_ / PathOf(name + std::string(kTapeExtension));
 }
 
-std::vector<ArchivedTape> Archive::List() const {
+std::vector<ArchivedTape> Archive::List(const std::string& folder) const {
   std::vector<ArchivedTape> tapes;
-  for (fs::recursive_directory_iterator next(root_), end; next != end; ++next) {
-    fs::path name = next->path().lexically_relative(root_);
-    if (name.string().starts_with('_') || name == "lost+found") {
-      next.disable_recursion_pending();
-    } else if (name.extension() == kTapeExtension && !next->is_directory()) {
-      if (auto tape = Describe(next->path(), name.replace_extension().generic_string())) {
-        tapes.push_back(*std::move(tape));
-      }
-    }
-  }
+  ListBelow(root_, folder, tapes);
   std::ranges::sort(tapes, {}, &ArchivedTape::name);
   std::map<std::string, std::optional<std::string>> baselines;
   for (ArchivedTape& tape : tapes) {

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,8 +43,9 @@ class Archive {
   [[nodiscard]] const std::filesystem::path& root() const { return root_; }
   [[nodiscard]] std::filesystem::path TapePath(const std::string& name) const;
 
-  // By name. A self-contained tape that lies in the folder is not part of the archive.
-  [[nodiscard]] std::vector<ArchivedTape> List() const;
+  // Those below `folder`, by name. A self-contained tape or another archive that lies there is not
+  // part of this one.
+  [[nodiscard]] std::vector<ArchivedTape> List(const std::string& folder = {}) const;
   // The entry that was approved last.
   [[nodiscard]] std::optional<std::string> BaselineOf(const std::string& series) const;
 
@@ -71,10 +73,16 @@ class ArchiveWriter {
   // Refuses a name that is taken and a damaged tape, but not one that is cut short. The last
   // `depth` steps of `name` lie inside its entry.
   Added Add(const std::filesystem::path& tape, const std::string& name, std::uint32_t depth = 0);
+  // Adds all of them or none, as the new folder `name`. Each has its last step as its key.
+  std::map<std::string, Added> AddJob(const std::map<std::string, std::filesystem::path>& tapes,
+                                      const std::string& name, std::uint32_t depth);
   // Makes an entry the baseline of its series.
   void Approve(const std::string& entry) const;
 
  private:
+  // Publishes the tape's new chunks, and writes the rest of it to `draft`, which is left open.
+  Added Store(const std::filesystem::path& tape, std::uint32_t depth, File& draft);
+
   Archive archive_;
   FileLock lock_;
   ChunkStore chunks_;

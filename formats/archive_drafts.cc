@@ -54,6 +54,19 @@ bool Publish(File draft, const fs::path& path) {
   return !taken;
 }
 
+bool PublishFolder(const fs::path& draft, const fs::path& path) {
+  SyncFolder(draft);
+  fs::create_directories(path.parent_path());
+  // A rename replaces no folder that holds anything.
+  std::error_code error;
+  fs::rename(draft, path, error);
+  if (error && !fs::exists(path)) {
+    throw Error(ErrorKind::kSystem, "cannot create {}: {}", path.string(), error.message());
+  }
+  SyncFolder(path.parent_path());
+  return !error;
+}
+
 void PackWriter::Add(ByteView payload) {
   if (!pack_) pack_.emplace(File::Create(drafts_.path() / "pack", Overwrite::kNo));
   pack_->Add(FrameKind::kChunk, payload);

@@ -28,6 +28,10 @@ class DraftFolder {
 // Closes `draft` and moves it to `path`. False if that is taken.
 [[nodiscard]] bool Publish(File draft, const std::filesystem::path& path);
 
+// The same for a folder, whose files must be on the disk.
+[[nodiscard]] bool PublishFolder(const std::filesystem::path& draft,
+                                 const std::filesystem::path& path);
+
 // Stores chunks in new packs.
 class PackWriter {
  public:

@@ -15,7 +15,7 @@ namespace warptape {
 inline constexpr std::string_view kArchiveMark = "_warptape-archive";
 inline constexpr std::string_view kPacksFolder = "_packs";
 inline constexpr std::string_view kBaselinesFolder = "_baselines";
-// Files that are still being written.
+// Folders of files that are still being written, and beside them the nights' own notes.
 inline constexpr std::string_view kDraftsFolder = "_drafts";
 // What `nightly` wrote: SUITE/NIGHT/ in the first, and SUITE/NIGHT.tsv in the second.
 inline constexpr std::string_view kReportsFolder = "_reports";

@@ -47,6 +47,13 @@ struct Chunk {
   bool stays;
 };
 
+// A pack that is to go, with its chunks. The sizes are of those that stay, and of the others.
+struct StalePack {
+  std::vector<Chunk> chunks;
+  std::uint64_t used = 0;
+  std::uint64_t unused = 0;
+};
+
 class Pruner {
  public:
   Pruner(const Archive& archive, const PruningRules& rules) : archive_(archive), rules_(rules) {}
@@ -54,17 +61,19 @@ class Pruner {
   Pruned Run() && {
     const std::vector<ArchivedTape> tapes = archive_.List();
     ChooseEntries(tapes);
-    std::vector<const ArchivedTape*> leaving;
+    std::map<std::string, std::vector<const ArchivedTape*>> leaving;
     for (const ArchivedTape& tape : tapes) {
       if (std::ranges::binary_search(pruned_.entries, tape.entry)) {
-        leaving.push_back(&tape);
+        leaving[tape.entry].push_back(&tape);
       } else {
         NoteUses(tape);
       }
     }
-    for (const ArchivedTape* tape : leaving) RemoveTape(*tape);
-    // With the lock held, they are all of writers that were killed.
-    if (fs::exists(archive_.root() / kDraftsFolder)) RemoveFolder(archive_.root() / kDraftsFolder);
+    RemoveDrafts();
+    for (const auto& [entry, members] : leaving) {
+      if (!rules_.dry_run) RemoveAtOnce(entry, members);
+      for (const ArchivedTape* tape : members) RemoveTape(*tape);
+    }
     RemoveReports();
     ListChunks();
     DropSecondCopies();
@@ -108,6 +117,30 @@ class Pruner {
     std::ranges::sort(used_);
     used_.erase(std::ranges::unique(used_).begin(), used_.end());
     used_when_sorted_ = used_.size();
+  }
+
+  // With the lock held, the folders there are all of writers that were killed.
+  void RemoveDrafts() {
+    if (!fs::exists(drafts_)) return;
+    for (const fs::directory_entry& entry : fs::directory_iterator(drafts_)) {
+      if (entry.is_directory()) RemoveFolder(entry);
+    }
+  }
+
+  // So that a kill leaves no job with some of its ranks. A folder that holds more stays, though.
+  void RemoveAtOnce(const std::string& entry, const std::vector<const ArchivedTape*>& tapes) const {
+    const fs::path folder = archive_.root() / PathOf(entry);
+    if (!fs::is_directory(folder)) return;
+    const auto files = std::ranges::count_if(
+        fs::recursive_directory_iterator(folder),
+        [](const fs::directory_entry& each) { return each.is_symlink() || !each.is_directory(); });
+    const auto inside = [&](const ArchivedTape* tape) { return tape->name != entry; };
+    if (files != std::ranges::count_if(tapes, inside)) return;
+    // On a full disk these may fail, and the tapes then go one by one.
+    std::error_code ignored;
+    fs::create_directory(drafts_, ignored);
+    fs::rename(folder, drafts_ / "pruned", ignored);
+    fs::remove_all(drafts_ / "pruned");
   }
 
   void RemoveTape(const ArchivedTape& tape) {
@@ -198,32 +231,47 @@ class Pruner {
     }
   }
 
-  void RemoveChunks() {
-    std::vector<std::vector<Chunk>> by_pack(packs_.size());
-    for (const Chunk& chunk : std::exchange(chunks_, {})) by_pack[chunk.pack].push_back(chunk);
-    std::optional<PackWriter> writer;
-    if (!rules_.dry_run) writer.emplace(archive_.root());
-    std::vector<fs::path> emptied;
-    const auto commit = [&] {
-      writer->PublishPack();
-      for (const fs::path& path : std::exchange(emptied, {})) fs::remove(path);
-    };
-    for (std::size_t pack = 0; pack < packs_.size(); ++pack) {
-      std::uint64_t size = 0;
-      std::uint64_t unused = 0;
-      for (const Chunk& chunk : by_pack[pack]) {
-        size += chunk.size;
-        unused += chunk.stays ? 0 : chunk.size;
-      }
-      const bool wasteful = static_cast<double>(unused) >= kWaste * static_cast<double>(size);
-      if (unused == 0 || !(wasteful || decayed_.contains(pack))) continue;
-      if (writer && !Move(by_pack[pack], *writer)) continue;
-      pruned_.chunks += std::ranges::count(by_pack[pack], false, &Chunk::stays);
-      pruned_.bytes += unused;
-      emptied.push_back(packs_[pack]);
-      if (writer && (writer->full() || unused == size)) commit();
+  // Those that need the least copying come first, since pruning is what a full disk calls for.
+  std::vector<StalePack> StalePacks() {
+    std::vector<StalePack> packs(packs_.size());
+    for (const Chunk& chunk : std::exchange(chunks_, {})) {
+      StalePack& pack = packs[chunk.pack];
+      pack.chunks.push_back(chunk);
+      (chunk.stays ? pack.used : pack.unused) += chunk.size;
     }
-    if (writer) commit();
+    std::erase_if(packs, [&](const StalePack& pack) {
+      const bool wasteful =
+          static_cast<double>(pack.unused) >= kWaste * static_cast<double>(pack.used + pack.unused);
+      return pack.unused == 0 || !(wasteful || decayed_.contains(pack.chunks.front().pack));
+    });
+    std::ranges::stable_sort(packs, {}, &StalePack::used);
+    return packs;
+  }
+
+  void RemoveChunks() {
+    std::optional<PackWriter> writer;
+    std::vector<fs::path> emptied;
+    std::uint64_t moved = 0;
+    const auto commit = [&] {
+      if (writer) writer->PublishPack();
+      for (const fs::path& path : std::exchange(emptied, {})) fs::remove(path);
+      moved = 0;
+    };
+    for (StalePack& pack : StalePacks()) {
+      if (!rules_.dry_run) {
+        // What has been moved may not have reached the disk yet.
+        std::error_code unknown;
+        if (fs::space(archive_.root(), unknown).available < 2 * (moved + pack.used)) commit();
+        if (pack.used != 0 && !writer) writer.emplace(archive_.root());
+        if (pack.used != 0 && !Move(pack.chunks, *writer)) continue;
+        moved += pack.used;
+        emptied.push_back(packs_[pack.chunks.front().pack]);
+        if (!writer || writer->full()) commit();
+      }
+      pruned_.chunks += std::ranges::count(pack.chunks, false, &Chunk::stays);
+      pruned_.bytes += pack.unused;
+    }
+    commit();
   }
 
   // False if one that stays is damaged. Its pack is then left alone.
@@ -244,6 +292,7 @@ class Pruner {
 
   const Archive& archive_;
   const PruningRules& rules_;
+  const fs::path drafts_ = archive_.root() / kDraftsFolder;
   const std::vector<fs::path> packs_ = PacksOf(archive_.root());
   Pruned pruned_;
   std::vector<std::uint64_t> used_;

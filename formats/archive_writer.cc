@@ -89,6 +89,17 @@ Error Taken(const Archive& archive, const std::string& name) {
           archive.root().string(), name};
 }
 
+void CheckPlace(const Archive& archive, const std::string& name, const fs::path& path) {
+  CheckArchiveName(name);
+  if (fs::exists(path) && !(fs::is_directory(path) && fs::is_empty(path))) {
+    throw Taken(archive, name);
+  }
+  // Pruning would not see that it uses the chunks.
+  if (ArchiveAround(path) != ArchiveAround(archive.root())) {
+    throw Error(ErrorKind::kUsage, "{} leads out of the archive", path.string());
+  }
+}
+
 }  // namespace
 
 ArchiveWriter::ArchiveWriter(Archive archive, const std::function<void()>& waiting)
@@ -98,14 +109,34 @@ ArchiveWriter::ArchiveWriter(Archive archive, const std::function<void()>& waiti
 }
 
 Added ArchiveWriter::Add(const fs::path& tape, const std::string& name, std::uint32_t depth) {
-  const fs::path& root = archive_.root();
-  CheckArchiveName(name);
   const fs::path path = archive_.TapePath(name);
-  if (fs::exists(path)) throw Taken(archive_, name);
-  // Pruning would not see that it uses the chunks.
-  if (ArchiveAround(path) != ArchiveAround(root)) {
-    throw Error(ErrorKind::kUsage, "{} leads out of the archive", path.string());
+  CheckPlace(archive_, name, path);
+  const DraftFolder drafts(archive_.root());
+  File draft = File::Create(drafts.path() / "tape", Overwrite::kNo);
+  const Added added = Store(tape, depth, draft);
+  if (!Publish(std::move(draft), path)) throw Taken(archive_, name);
+  return added;
+}
+
+std::map<std::string, Added> ArchiveWriter::AddJob(const std::map<std::string, fs::path>& tapes,
+                                                   const std::string& name, std::uint32_t depth) {
+  const fs::path path = archive_.root() / PathOf(name);
+  CheckPlace(archive_, name, path);
+  const DraftFolder drafts(archive_.root());
+  std::map<std::string, Added> added;
+  for (const auto& [step, tape] : tapes) {
+    CheckArchiveName(fmt::format("{}/{}", name, step));
+    File draft = File::Create(drafts.path() / PathOf(step) += kTapeExtension, Overwrite::kNo);
+    added[step] = Store(tape, depth, draft);
+    draft.Sync();
+    draft.Close();
   }
+  if (!PublishFolder(drafts.path(), path)) throw Taken(archive_, name);
+  return added;
+}
+
+Added ArchiveWriter::Store(const fs::path& tape, std::uint32_t depth, File& draft) {
+  const fs::path& root = archive_.root();
   const Source source(tape);
   ArchivedHead head{
       .time = TimeOf(tape),
@@ -113,7 +144,6 @@ Added ArchiveWriter::Add(const fs::path& tape, const std::string& name, std::uin
       .depth = depth,
       .cut = source.index.flaw ? 1U : 0U};
 
-  chunks_.Add(PacksOf(root));
   Added added{.size = head.size};
   std::vector<Fingerprint> used;
   std::unordered_set<Fingerprint> seen;
@@ -140,6 +170,9 @@ Added ArchiveWriter::Add(const fs::path& tape, const std::string& name, std::uin
     if (packs.full()) publish_pack();
   });
   publish_pack();
+  // What other writers add meanwhile is not looked for: that would cost each tape a listing of all
+  // packs, and pruning drops second copies.
+  for (const std::uint64_t pack : packs.packs()) chunks_.Add({PackPath(root, pack)});
   head.chunks = added.chunks = used.size();
 
   Bytes first;
@@ -149,8 +182,7 @@ Added ArchiveWriter::Add(const fs::path& tape, const std::string& name, std::uin
     const std::uint64_t number = std::strtoull(holder->stem().string().c_str(), nullptr, 16);
     Append(first, BytesOf(number));
   }
-  const DraftFolder drafts(root);
-  FrameCopier out(File::Create(drafts.path() / "tape", Overwrite::kNo));
+  FrameCopier out(std::move(draft));
   out.Add(FrameKind::kArchived, first);
   for (std::span rest(used); !rest.empty();) {
     const std::size_t count = std::min(rest.size(), kFingerprintsPerFrame);
@@ -158,9 +190,8 @@ Added ArchiveWriter::Add(const fs::path& tape, const std::string& name, std::uin
     rest = rest.subspan(count);
   }
   out.AddRecordsOf(source.file, source.index);
-  File file = out.Finish(/*with_index=*/head.cut == 0);
-  added.stored = packs.size() + file.size();
-  if (!Publish(std::move(file), path)) throw Taken(archive_, name);
+  draft = out.Finish(/*with_index=*/head.cut == 0);
+  added.stored = packs.size() + draft.size();
   return added;
 }
 

@@ -43,4 +43,12 @@ FileLock::FileLock(const std::filesystem::path& path, Mode mode,
 
 FileLock::~FileLock() { close(descriptor_); }
 
+bool FileLock::IsHeld(const std::filesystem::path& path) {
+  const int descriptor = OpenPrivately(path, O_RDWR);
+  if (descriptor < 0) return errno != ENOENT;
+  const bool held = !Lock(descriptor, /*exclusive=*/true, /*wait=*/false);
+  close(descriptor);
+  return held;
+}
+
 }  // namespace warptape

@@ -16,6 +16,8 @@ class FileLock {
   FileLock& operator=(const FileLock&) = delete;
   ~FileLock();
 
+  [[nodiscard]] static bool IsHeld(const std::filesystem::path& path);
+
  private:
   int descriptor_;
 };

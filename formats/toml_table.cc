@@ -1,20 +1,57 @@
 #include "formats/toml_table.h"
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 #include <numeric>
 
 #include "formats/file.h"
 
+// The parser asserts, or with NDEBUG assumes, that a key follows each `[`. Past that it has an
+// error for a line such as `[größe]`.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_cast<void>(0)
 #define TOML_ENABLE_FORMATTERS 0
 #include <toml++/toml.h>
 
 namespace warptape {
 namespace {
 
+// A suite of 100,000 cases is smaller. A larger file is a tape or a program, given by mistake.
+constexpr std::uint64_t kLargestFile = std::uint64_t{16} << 20;
+
+constexpr std::string_view kBackslashRemedy = "Write a path with / or in 'single quotes'";
+
+// For a line that the parser refuses: what it holds, and what to do about that.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kRemedies = {{
+    {{"\0", 1}, "Save it as UTF-8; it looks like UTF-16"},
+    {"\r", "Save it with Unix or Windows line ends"},
+    {"```", "Remove the code fence"},
+    {"\xc2\xa0", "Replace the no-break space"},
+    {"\xe2\x80\x9c", "Use straight quotes"},
+    {"\xe2\x80\x98", "Use straight quotes"},
+    {"\\", kBackslashRemedy},
+}};
+
+std::string RemedyFor(const toml::parse_error& error, std::string_view text) {
+  for (auto number = error.source().begin.line; number > 1; --number) {
+    text.remove_prefix(text.find('\n') + 1);
+  }
+  std::string_view line = text.substr(0, text.find('\n'));
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  if (error.description().find("utf-8") != std::string_view::npos) return ". Save it as UTF-8.";
+  for (const auto& [sign, remedy] : kRemedies) {
+    if (line.find(sign) != std::string_view::npos) return fmt::format(". {}.", remedy);
+  }
+  return "";
+}
+
+// `b` is in lower case, and `a` counts as if it were.
 std::size_t EditDistance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
+  for (const char given : a) {
+    const auto letter = static_cast<char>(std::tolower(static_cast<unsigned char>(given)));
     std::size_t diagonal = row[0]++;
     for (std::size_t i = 1; i < row.size(); ++i) {
       const std::size_t replace = diagonal + (letter == b[i - 1] ? 0 : 1);
@@ -27,10 +64,6 @@ std::size_t EditDistance(std::string_view a, std::string_view b) {
 std::optional<std::uint64_t> AsCount(const toml::node& node) {
   const std::optional<std::int64_t> value = node.value_exact<std::int64_t>();
   return value >= 0 ? std::optional<std::uint64_t>(*value) : std::nullopt;
-}
-
-std::optional<std::string> AsString(const toml::node& node) {
-  return node.value_exact<std::string>();
 }
 
 // Turns a conversion of one value into that of an array of them.
@@ -70,6 +103,15 @@ struct TomlTable::Node {
     return value;
   }
 
+  // No command line or path can hold a NUL.
+  [[nodiscard]] auto AsString(std::string_view key) const {
+    return [this, key](const toml::node& node) {
+      std::optional<std::string> text = node.value_exact<std::string>();
+      if (!text || text->find('\0') == std::string::npos) return text;
+      throw Problem(key, fmt::format("'{}' holds a NUL character", key));
+    };
+  }
+
   [[nodiscard]] auto AsTable() const {
     return [this](const toml::node& node) -> std::optional<TomlTable> {
       if (!node.is_table()) return {};
@@ -84,12 +126,17 @@ struct TomlTable::Node {
 
 TomlTable TomlTable::Load(const std::filesystem::path& path) {
   const File file = File::Open(path);
+  if (file.size() > kLargestFile) {
+    throw Error(ErrorKind::kUsage, "{} is too large for a TOML file: the limit is {} MiB",
+                file.name(), kLargestFile >> 20);
+  }
+  const Bytes text = file.ReadAll();
   try {
-    const auto root = std::make_shared<const toml::table>(toml::parse(AsText(file.ReadAll())));
+    const auto root = std::make_shared<const toml::table>(toml::parse(AsText(text)));
     return TomlTable(std::make_shared<const Node>(Node{file.name(), root}));
   } catch (const toml::parse_error& error) {
-    throw Error(ErrorKind::kUsage, "{}:{}: {}", file.name(), error.source().begin.line,
-                error.description());
+    throw Error(ErrorKind::kUsage, "{}:{}: {}{}", file.name(), error.source().begin.line,
+                error.description(), RemedyFor(error, AsText(text)));
   }
 }
 
@@ -127,11 +174,24 @@ std::optional<std::vector<std::uint64_t>> TomlTable::Counts(std::string_view key
 }
 
 std::optional<std::string> TomlTable::String(std::string_view key) const {
-  return node_->Get(key, "a string in quotes", AsString);
+  return node_->Get(key, "a string in quotes", node_->AsString(key));
 }
 
 std::optional<std::vector<std::string>> TomlTable::Strings(std::string_view key) const {
-  return node_->Get(key, "an array of strings", EachAs(AsString));
+  return node_->Get(key, "an array of strings", EachAs(node_->AsString(key)));
+}
+
+std::optional<std::string> TomlTable::Name(std::string_view key) const {
+  std::optional<std::string> text = String(key);
+  if (text) CheckName(key, *text);
+  return text;
+}
+
+void TomlTable::CheckName(std::string_view key, std::string_view text) const {
+  if (text.empty()) throw Problem(key, fmt::format("'{}' is empty", key));
+  if (std::ranges::none_of(text, [](unsigned char c) { return c < ' '; })) return;
+  throw Problem(key, fmt::format("in {:?}, a backslash gives a control character. {}.", text,
+                                 kBackslashRemedy));
 }
 
 std::optional<TomlTable> TomlTable::Table(std::string_view key) const {

@@ -32,8 +32,13 @@ class TomlTable {
   [[nodiscard]] std::optional<std::vector<std::uint64_t>> Counts(std::string_view key) const;
   [[nodiscard]] std::optional<std::string> String(std::string_view key) const;
   [[nodiscard]] std::optional<std::vector<std::string>> Strings(std::string_view key) const;
+  // A string that names a file or a machine, and so passes CheckName.
+  [[nodiscard]] std::optional<std::string> Name(std::string_view key) const;
   [[nodiscard]] std::optional<TomlTable> Table(std::string_view key) const;
   [[nodiscard]] std::vector<TomlTable> Tables(std::string_view key) const;
+
+  // Throws if `key`'s text is empty or has a control character, as "build\release" does.
+  void CheckName(std::string_view key, std::string_view text) const;
 
   // "plan.toml:12"
   [[nodiscard]] std::string Where() const;

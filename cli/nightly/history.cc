@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include <algorithm>
+#include <set>
 
 #include "formats/archive_drafts.h"
 #include "formats/archive_layout.h"
@@ -18,27 +19,52 @@ fs::path FolderOf(const Archive& archive, std::string_view kind, const Suite& su
   return archive.root() / kind / PathOf(AsNameStep(suite.name));
 }
 
-}  // namespace
-
-std::vector<PastNight> ReadHistory(const Archive& archive, const Suite& suite, std::size_t most) {
-  const fs::path folder = FolderOf(archive, kHistoryFolder, suite);
-  std::vector<PastNight> nights;
-  if (!fs::exists(folder)) return nights;
-  for (const fs::path& path : fs::directory_iterator(folder)) {
-    if (path.extension() == ".tsv") nights.push_back({.name = path.stem().string()});
-  }
-  std::ranges::sort(nights, std::greater(), &PastNight::name);
-  nights.resize(std::min(nights.size(), most));
-  for (PastNight& night : nights) {
-    const Bytes text = File::Open(folder / PathOf(night.name + ".tsv")).ReadAll();
-    for (const std::string_view line : Split(AsText(text), '\n')) {
-      const std::size_t tab = line.find('\t');
-      if (const std::optional<CaseVerdict> verdict = VerdictNamed(line.substr(0, tab))) {
-        night.verdicts.emplace(line.substr(tab + 1), *verdict);
-      }
+PastNight ReadNight(const Archive& archive, const Suite& suite, const std::string& name) {
+  PastNight night{.name = name};
+  const Bytes text =
+      File::Open(FolderOf(archive, kHistoryFolder, suite) / PathOf(name + ".tsv")).ReadAll();
+  for (const std::string_view line : Split(AsText(text), '\n')) {
+    const std::size_t tab = line.find('\t');
+    if (const std::optional<CaseVerdict> verdict = VerdictNamed(line.substr(0, tab))) {
+      night.verdicts.emplace(line.substr(tab + 1), *verdict);
     }
   }
+  return night;
+}
+
+}  // namespace
+
+std::vector<std::string> NightsOf(const Archive& archive, const Suite& suite) {
+  const fs::path folder = FolderOf(archive, kHistoryFolder, suite);
+  std::vector<std::string> names;
+  if (!fs::exists(folder)) return names;
+  for (const fs::path& path : fs::directory_iterator(folder)) {
+    if (path.extension() == ".tsv") names.push_back(path.stem().string());
+  }
+  std::ranges::sort(names, std::greater());
+  return names;
+}
+
+std::vector<PastNight> ReadHistory(const Archive& archive, const Suite& suite, std::size_t most) {
+  std::vector<PastNight> nights;
+  for (const std::string& name : NightsOf(archive, suite)) {
+    if (nights.size() < most) nights.push_back(ReadNight(archive, suite, name));
+  }
   return nights;
+}
+
+std::map<std::string, PastVerdict> LatestVerdicts(const Archive& archive, const Suite& suite,
+                                                  const std::vector<std::string>& nights) {
+  std::set<std::string> lacking;
+  for (const Cell& cell : suite.cells) lacking.insert(cell.path());
+  std::map<std::string, PastVerdict> latest;
+  for (const std::string& name : nights) {
+    if (lacking.empty()) break;
+    for (const auto& [path, verdict] : ReadNight(archive, suite, name).verdicts) {
+      if (lacking.erase(path) != 0) latest.emplace(path, PastVerdict{name, verdict});
+    }
+  }
+  return latest;
 }
 
 void AddToHistory(const Archive& archive, const Suite& suite, const std::string& night,

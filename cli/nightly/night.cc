@@ -55,6 +55,7 @@ std::string SeriesOf(const Suite& suite, const Cell& cell) {
 std::vector<Result> RunNight(const Suite& suite, Purpose purpose, ArchiveWriter& archive,
                              const std::string& night, const std::filesystem::path& drafts,
                              const target::Interruptions& interruptions) {
+  const FileLock alive = SignOfLife(drafts);
   const Surroundings around{suite, drafts, archive.chunks(), interruptions};
   std::map<const Build*, Recording> built;
   for (const Build& build : suite.builds) {

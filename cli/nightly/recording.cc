@@ -46,7 +46,7 @@ struct Evidence {
         bad_end = EndingOf(*ending);
       }
       for (const Gap& gap : tape.definitions().gaps) {
-        if (lack.empty() && (gap.subject == schema::Gap::Subject::STATE ||
+        if (lack.empty() && (!tape.complete() || gap.subject == schema::Gap::Subject::STATE ||
                              gap.subject == schema::Gap::Subject::BREAKPOINT)) {
           lack = gap.reason;
         }

@@ -26,8 +26,9 @@ void PrintSummary(const NightReport& report);
 [[nodiscard]] Json ToJson(const NightReport& report);
 [[nodiscard]] std::string ToJunit(const NightReport& report);
 
-// Writes index.html, junit.xml, and each case's diff and logs. The index needs no script and no
+// Writes each case's diff and logs, junit.xml, and last index.html, which needs no script and no
 // network. Only inside the archive can it link to the reports of other nights.
 void WriteReport(const NightReport& report, const std::filesystem::path& folder, bool in_archive);
+void WriteJunit(const NightReport& report, const std::filesystem::path& file);
 
 }  // namespace warptape::cli::nightly

@@ -65,6 +65,14 @@ void WriteText(const fs::path& path, std::string_view text) {
   });
 }
 
+void Copy(const fs::path& from, const fs::path& to) {
+  fs::remove(to);
+  std::error_code code;
+  if (fs::copy_file(from, to, code)) return;
+  fs::remove(to);
+  throw Error(ErrorKind::kSystem, "cannot write {}: {}", to.string(), code.message());
+}
+
 class Writer {
  public:
   Writer(const NightReport& report, const fs::path& folder, bool in_archive)
@@ -72,6 +80,8 @@ class Writer {
 
   void Write() const {
     fs::create_directories(folder_);
+    // If the disk fills up, an earlier night's must not pass for tonight's.
+    for (const char* name : {"index.html", "junit.xml"}) fs::remove(folder_ / name);
     std::string rows;
     std::string sections;
     std::array<std::uint64_t, 3> bytes{};
@@ -80,7 +90,7 @@ class Writer {
       sections += Section(result);
       bytes = {bytes[0] + result.size, bytes[1] + result.fetched, bytes[2] + result.stored};
     }
-    WriteText(folder_ / "junit.xml", ToJunit(report_));
+    WriteJunit(report_, folder_ / "junit.xml");
     WriteText(folder_ / "index.html",
               fmt::format(kPage, fmt::arg("suite", EscapeMarkup(report_.suite.name)),
                           fmt::arg("tally", report_.Tally()), fmt::arg("night", report_.night),
@@ -128,8 +138,7 @@ class Writer {
     const auto link = [&](const fs::path& file, const std::string& name, std::string_view text) {
       if (!fs::exists(file) || fs::file_size(file) == 0) return;
       const std::string copy = fmt::format("{}.{}", key, name);
-      fs::remove(folder_ / copy);
-      fs::copy_file(file, folder_ / copy);
+      Copy(file, folder_ / copy);
       links += fmt::format(R"({}<a href="{}">{}</a>)", links.empty() ? "" : " · ", copy, text);
     };
     if (result.page) link(*result.page, "diff.html", "The diff");
@@ -156,6 +165,10 @@ class Writer {
 
 void WriteReport(const NightReport& report, const fs::path& folder, bool in_archive) {
   Writer(report, folder, in_archive).Write();
+}
+
+void WriteJunit(const NightReport& report, const fs::path& file) {
+  WriteText(file, ToJunit(report));
 }
 
 }  // namespace warptape::cli::nightly

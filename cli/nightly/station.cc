@@ -40,8 +40,8 @@ class LogKeeper : public target::Observer {
 Recording Failure(const std::exception& error) { return {.outcome = {.troubles = {error.what()}}}; }
 
 Recording Attempt(const Surroundings& around, const target::RemoteRequest& request) {
-  const target::Outcome interrupted{.fate = target::Fate::kCancelled,
-                                    .troubles = {"the night was interrupted"}};
+  target::Outcome interrupted{.fate = target::Fate::kCancelled,
+                              .troubles = {"the night was interrupted"}};
   // What Slurm has already must still be told.
   if (around.interruptions.signal() != 0 && request.stage == target::Stage::kNew) {
     return {.outcome = interrupted};
@@ -54,8 +54,10 @@ Recording Attempt(const Surroundings& around, const target::RemoteRequest& reque
     recording.fetched = request.host.empty() ? 0 : keeper.fetched;
   } catch (const std::exception& error) {
     recording.outcome = Failure(error).outcome;
+    recording.outcome.remains = true;
   }
   recording.seconds = std::chrono::duration<double>(Clock::now() - began).count();
+  interrupted.remains = recording.outcome.remains;
   if (around.interruptions.signal() != 0) recording.outcome = interrupted;
   return recording;
 }
@@ -66,29 +68,19 @@ void RunInPlace(const Surroundings& around, target::RemoteRequest& request) {
   request.job.folder = around.suite.root.string();
 }
 
-void Extend(std::vector<std::string>& list, const std::vector<std::string>& more) {
-  list.insert(list.end(), more.begin(), more.end());
-}
-
-// A build that hangs says nothing about its cases.
-Recording AttemptBuild(const Surroundings& around, target::RemoteRequest request,
-                       const Build& build, std::string_view where) {
+void SetBuild(const Surroundings& around, const Build& build, std::string_view where,
+              target::RemoteRequest& request) {
   Extend(request.job.environment, build.environment);
   request.job.time_limit = build.timeout;
   request.log = around.drafts /
                 PathOf(fmt::format("build-{}{}.log", AsNameStep(build.name), AsNameStep(where)));
   request.patience = kPatience;
-  Recording built = Attempt(around, request);
-  if (built.outcome.fate == target::Fate::kTimedOut) built.outcome.fate = {};
-  return built;
 }
 
-void AddBelow(const fs::path& root, const std::string& name, target::FileSet& files) {
-  const fs::path path = root / PathOf(name);
-  if (fs::is_directory(path)) return target::AddFolder(PathOf(name), path, files);
-  if (!fs::is_regular_file(path))
-    throw Error(ErrorKind::kUsage, "there is no file {}", path.string());
-  files[PathOf(name).lexically_normal().generic_string()] = path;
+// A build that hangs says nothing about its cases.
+Recording AsBuild(Recording built) {
+  if (built.outcome.fate == target::Fate::kTimedOut) built.outcome.fate = {};
+  return built;
 }
 
 }  // namespace
@@ -99,26 +91,41 @@ Recording BuildHere(const Surroundings& around, const Build& build) {
 #endif
   target::RemoteRequest request{.job = {.build = build.command}};
   RunInPlace(around, request);
-  return AttemptBuild(around, request, build, "");
+  SetBuild(around, build, "", request);
+  return AsBuild(Attempt(around, request));
 }
 
-void Station::AddFilesOf(const Cell& cell, target::RemoteRequest& request) const {
+Recording Station::Visit(target::RemoteRequest request) {
+  if (site_.here()) return Attempt(around_, request);
+  if (request.run.empty()) request.run = tab_.NewRun();
+  Recording recording = Attempt(around_, request);
+  if (recording.outcome.remains) tab_.LeaveOpen();
+  return recording;
+}
+
+void Station::AddFilesOf(const Cell& cell, std::set<std::string>& added,
+                         target::RemoteRequest& request) const {
   const fs::path& root = around_.suite.root;
+  // Many cases may name one large folder.
+  const auto add = [&](const std::string& name) {
+    if (added.contains(name)) return;
+    target::AddBelow(root, name, request.work);
+    added.insert(name);
+  };
   if (cell.build->sync) {
     // Inputs may be among what git ignores. What lies in the build's folder is made over there.
     for (const auto* names : {&cell.build->files, &cell.test->files}) {
       for (const std::string& name : *names) {
-        if (Contains(name, kBuildFolder) || !fs::exists(root / PathOf(name))) continue;
-        AddBelow(root, name, request.work);
+        if (!Contains(name, kBuildFolder) && fs::exists(root / PathOf(name))) add(name);
       }
     }
     return;
   }
-  for (const std::string& name : cell.files()) AddBelow(root, name, request.work);
+  for (const std::string& name : cell.files()) add(name);
   const std::string program = cell.command().front();
   if (!Contains(program, "/") || program.starts_with('/')) return;
-  AddBelow(root, program, request.programs);
-  AddBelow(root, program, request.work);
+  target::AddBelow(root, program, request.programs);
+  add(program);
 }
 
 void Station::Prepare(const std::vector<Cell>& cells, const Recording* built) {
@@ -133,17 +140,18 @@ void Station::Prepare(const std::vector<Cell>& cells, const Recording* built) {
   request.job.slurm = {};
   if (site_.target.slurm.used && !build.sync) request.job.cuda.clear();
   if (build.sync) request.job.build = build.command;
+  SetBuild(around_, build, " on " + site_.name, request);
   if (site_.here()) {
     if (request.job.build.empty()) return;
     RunInPlace(around_, request);
-    return fail_all(AttemptBuild(around_, request, build, " on " + site_.name));
+    return fail_all(AsBuild(Visit(request)));
   }
   try {
     const Suite& suite = around_.suite;
     if (build.sync) target::AddSources(suite.root, request.work);
-    for (const Cell& cell : cells) {
+    for (std::set<std::string> added; const Cell& cell : cells) {
       try {
-        AddFilesOf(cell, request);
+        AddFilesOf(cell, added, request);
       } catch (const std::exception& error) {
         failed_.emplace(std::pair(cell.test, cell.build), Failure(error));
       }
@@ -152,12 +160,15 @@ void Station::Prepare(const std::vector<Cell>& cells, const Recording* built) {
         fs::weakly_canonical(suite.archive).lexically_relative(suite.root).generic_string() + "/";
     std::erase_if(request.work, [&](const auto& file) { return file.first.starts_with(archive); });
     if (!request.work.empty()) {
-      request.run = target::NewRunId();
+      request.run = tab_.NewRun();
       request.workspace = target::WorkspaceFor(
           suite.root, fmt::format("{:?}{:?}{:?}", suite.name, build.name, site_.name));
     }
     workspaces_[&build] = {.name = request.workspace, .filled_by = request.run};
-    fail_all(AttemptBuild(around_, request, build, " on " + site_.name));
+    request.abandoned = tab_.Abandoned();
+    const Recording prepared = AsBuild(Visit(request));
+    if (!prepared.outcome.remains && around_.interruptions.signal() == 0) tab_.Settle();
+    fail_all(prepared);
   } catch (const std::exception& error) {
     fail_all(Failure(error));
   }
@@ -216,15 +227,17 @@ void Station::Submit(const std::vector<Task>& tasks, std::vector<std::string>& r
       const Cell& cell = tasks[i].cell;
       if (cell.build != build || tasks[i].kept_build || failed_.contains({cell.test, build}))
         continue;
-      request.array.runs.push_back(runs[i] = target::NewRunId());
+      request.array.runs.push_back(runs[i] = tab_.NewRun());
       request.array.jobs.push_back(RequestFor(tasks[i]).job);
       members.push_back(cell.test);
     }
     if (members.empty()) continue;
-    const Recording submitted = Attempt(around_, request);
+    const Recording submitted = Visit(request);
     // After an interrupt, the jobs may be in the queue all the same.
     const bool unsure = !submitted.log.empty() && around_.interruptions.signal() != 0;
     if (submitted.outcome.troubles.empty() || unsure) continue;
+    // Some of them may have gone out.
+    tab_.LeaveOpen();
     for (const Case* test : members) failed_.emplace(std::pair(test, build), submitted);
   }
 }
@@ -238,7 +251,7 @@ Recording Station::Record(const Task& task, const std::string& submitted) try {
     request.stage = target::Stage::kSubmitted;
     request.run = submitted;
   }
-  Recording recording = Attempt(around_, request);
+  Recording recording = Visit(request);
   const std::vector<std::string>& troubles = recording.outcome.troubles;
   if (!troubles.empty() && troubles.front().starts_with(target::kLostConnection)) lost_ = true;
 
@@ -259,6 +272,7 @@ Recording Station::Record(const Task& task, const std::string& submitted) try {
   if (has_tape) recording.tapes = TapesOfJob(task.folder);
   return recording;
 } catch (const std::exception& error) {
+  if (!submitted.empty()) tab_.LeaveOpen();
   return Failure(error);
 }
 

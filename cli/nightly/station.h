@@ -5,9 +5,11 @@
 #include <atomic>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "cli/nightly/recording.h"
+#include "cli/nightly/tab.h"
 
 namespace warptape {
 class ChunkStore;
@@ -29,7 +31,8 @@ struct Surroundings {
 
 class Station {
  public:
-  Station(const Surroundings& around, const Site& site) : around_(around), site_(site) {}
+  Station(const Surroundings& around, const Site& site)
+      : around_(around), site_(site), tab_(around.drafts, site) {}
 
   // Gets the target ready for these cells, which are all of one build. Those that it fails for
   // end at once when they are run. `built` is what BuildHere gave, if that applies.
@@ -44,13 +47,16 @@ class Station {
     std::string filled_by;
   };
 
-  void AddFilesOf(const Cell& cell, target::RemoteRequest& request) const;
+  [[nodiscard]] Recording Visit(target::RemoteRequest request);
+  void AddFilesOf(const Cell& cell, std::set<std::string>& added,
+                  target::RemoteRequest& request) const;
   [[nodiscard]] target::RemoteRequest RequestFor(const Task& task) const;
   void Submit(const std::vector<Task>& tasks, std::vector<std::string>& runs);
   [[nodiscard]] Recording Record(const Task& task, const std::string& submitted);
 
   const Surroundings& around_;
   const Site& site_;
+  Tab tab_;
   std::map<const Build*, Workspace> workspaces_;
   std::map<std::pair<const Case*, const Build*>, Recording> failed_;
   // Once one run has waited in vain for the connection to come back, the others do not.

@@ -18,25 +18,27 @@ using Strings = std::vector<std::string>;
 constexpr std::size_t kLongestName = 80;
 constexpr std::uint64_t kMostJobs = 256;
 
-// No command line or path can hold a NUL.
-void CheckText(const TomlTable& table, std::string_view key, const std::string& text) {
-  if (text.find('\0') != std::string::npos) {
-    throw table.Problem(key, fmt::format("'{}' holds a NUL character", key));
+Strings Files(const TomlTable& table) {
+  Strings files = table.Strings("files").value_or(Strings());
+  for (const std::string& file : files) table.CheckName("files", file);
+  return files;
+}
+
+std::string Folded(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
+// A path on this machine, which starts from the suite's folder.
+fs::path PathIn(const TomlTable& table, std::string_view key, const std::string& otherwise,
+                const fs::path& folder) {
+  const fs::path path = PathOf(table.Name(key).value_or(otherwise));
+  if (*path.begin() == "~") {
+    throw table.Problem(key, fmt::format("no shell reads '{}', so ~ is not the home folder. Write "
+                                         "the whole path.",
+                                         key));
   }
-}
-
-Strings Words(const TomlTable& table, std::string_view key) {
-  Strings words = table.Strings(key).value_or(Strings());
-  for (const std::string& word : words) CheckText(table, key, word);
-  return words;
-}
-
-std::string Text(const TomlTable& table, std::string_view key, const std::string& otherwise) {
-  const std::optional<std::string> text = table.String(key);
-  if (!text) return otherwise;
-  CheckText(table, key, *text);
-  if (text->empty()) throw table.Problem(key, fmt::format("'{}' is empty", key));
-  return *text;
+  return fs::absolute(folder / path);
 }
 
 double Positive(const TomlTable& table, std::string_view key, double otherwise) {
@@ -45,30 +47,18 @@ double Positive(const TomlTable& table, std::string_view key, double otherwise) 
   throw table.Problem(key, fmt::format("'{}' must be a number above 0", key));
 }
 
-void Extend(Strings& list, const Strings& more) {
-  list.insert(list.end(), more.begin(), more.end());
-}
-
-Strings Environment(const TomlTable& table) {
-  Strings settings = target::EnvironmentIn(table);
-  for (const std::string& setting : settings) CheckText(table, "env", setting);
-  return settings;
-}
-
 // They become folders, which on some systems do not differ by case.
 class Names {
  public:
   explicit Names(std::string_view kind) : kind_(kind) {}
 
   std::string Take(const TomlTable& table, const std::string& otherwise = {}) {
-    const std::string name = Text(table, "name", otherwise);
+    const std::string name = table.Name("name").value_or(otherwise);
     if (name.empty()) throw table.Problem("name", fmt::format("a {} needs a 'name'", kind_));
     if (name.size() > kLongestName) {
       throw table.Problem("name", fmt::format("a name has at most {} bytes", kLongestName));
     }
-    std::string folded = name;
-    for (char& c : folded) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    if (taken_.insert(folded).second) return name;
+    if (taken_.insert(Folded(name)).second) return name;
     throw table.Problem("name", fmt::format("another {} is named {:?}", kind_, name));
   }
 
@@ -79,20 +69,21 @@ class Names {
 
 Build ReadBuild(const TomlTable& table, Names& names) {
   table.AllowOnly({"name", "command", "folder", "sync", "env", "files", "timeout"});
+  if (table.String("command") == "") throw table.Problem("command", "'command' is empty");
   const Build usual;
   return {.name = names.Take(table),
-          .command = Text(table, "command", ""),
-          .folder = Text(table, "folder", usual.folder),
+          .command = table.String("command").value_or(""),
+          .folder = table.Name("folder").value_or(usual.folder),
           .sync = table.Bool("sync").value_or(false),
-          .environment = Environment(table),
-          .files = Words(table, "files"),
+          .environment = target::EnvironmentIn(table),
+          .files = Files(table),
           .timeout = Positive(table, "timeout", usual.timeout)};
 }
 
 Site ReadSite(const TomlTable& table, Names& names) {
   table.AllowOnly({"name", "host", "jobs", "spool", "cuda", "cwd", "env", "sbatch", "srun"});
-  Site site{.name = names.Take(table, Text(table, "host", ""))};
-  if (const std::string host = Text(table, "host", site.name); host != "local") {
+  Site site{.name = names.Take(table, table.Name("host").value_or(""))};
+  if (const std::string host = table.Name("host").value_or(site.name); Folded(host) != "local") {
     site.target = target::FindTarget(host, target::DefaultTargetsFile());
   }
   site.target.Read(table);
@@ -107,21 +98,21 @@ Site ReadSite(const TomlTable& table, Names& names) {
 // `plans` gains those that say what to record and how to compare, the strongest first.
 void ReadSettings(const TomlTable& table, const fs::path& folder, Case& test,
                   std::vector<TomlTable>& plans) {
-  Extend(test.files, Words(table, "files"));
-  Extend(test.environment, Environment(table));
+  Extend(test.files, Files(table));
+  Extend(test.environment, target::EnvironmentIn(table));
   test.timeout = Positive(table, "timeout", test.timeout);
   test.slower_by = Positive(table, "slower_by", test.slower_by);
   test.gpus = table.Count("gpus").value_or(test.gpus);
   if (const std::optional<std::string> timing = table.String("timing")) {
     constexpr std::array<std::string_view, 3> kWords = {"off", "report", "fail"};
-    const auto* found = std::ranges::find(kWords, *timing);
+    const auto* found = std::ranges::find(kWords, Folded(*timing));
     if (found == kWords.end()) {
       throw table.Problem("timing", R"('timing' must be "off", "report" or "fail")");
     }
     test.timing = static_cast<Timing>(found - kWords.begin());
   }
-  if (const std::string plan = Text(table, "plan", ""); !plan.empty()) {
-    const fs::path path = folder / PathOf(plan);
+  if (const std::optional<std::string> plan = table.Name("plan")) {
+    const fs::path path = folder / PathOf(*plan);
     if (!fs::is_regular_file(path))
       throw table.Problem("plan", "there is no file " + path.string());
     plans.insert(plans.begin(), TomlTable::Load(path));
@@ -138,10 +129,11 @@ void ReadCase(const TomlTable& table, const fs::path& folder, Names& names, Case
   table.AllowOnly({"name", "run", "builds", "targets", "ranks", "sbatch", "files", "env", "timeout",
                    "timing", "slower_by", "gpus", "plan", "record", "break", "compare"});
   test.name = names.Take(table);
-  test.run = Words(table, "run");
+  test.run = table.Strings("run").value_or(Strings());
   if (test.run.empty() || test.run.front().empty()) {
     throw table.Problem("run", R"(a case needs a program, as in run = ["./heat", "512"])");
   }
+  table.CheckName("run", test.run.front());
   test.ranks = table.Count("ranks").value_or(1);
   if (test.ranks == 0) throw table.Problem("ranks", "'ranks' must be 1 or more");
   target::Target cluster = target::Target::At("slurm:");
@@ -179,13 +171,13 @@ void CheckCell(const TomlTable& table, const Cell& cell) {
                                              cell.site->name));
   }
   for (const std::string& file : cell.files()) {
-    if (StaysInside(file)) continue;
+    if (target::StaysBelow(PathOf(file))) continue;
     throw table.Problem("files", fmt::format("{:?} does not lie below the root. Set 'root' to a "
                                              "folder that holds it.",
                                              file));
   }
   const std::string program = cell.command().front();
-  if (!cell.site->here() && !program.starts_with('/') && !StaysInside(program)) {
+  if (!cell.site->here() && !program.starts_with('/') && !target::StaysBelow(PathOf(program))) {
     throw table.Problem("run",
                         fmt::format("{:?} cannot be sent to {:?}, since it does not lie below "
                                     "the root. Set 'root' to a folder that holds it.",
@@ -229,10 +221,9 @@ Suite::Suite(const fs::path& file) {
                  "timing", "slower_by", "gpus", "plan", "record", "break", "compare"});
   const fs::path folder = file.parent_path();
   name = Names("suite").Take(top, file.stem().string());
-  root = fs::weakly_canonical(fs::absolute(folder / PathOf(Text(top, "root", "."))));
+  root = fs::weakly_canonical(PathIn(top, "root", ".", folder));
   if (!fs::is_directory(root)) throw top.Problem("root", "there is no folder " + root.string());
-  archive =
-      fs::absolute(folder / PathOf(Text(top, "archive", "warptape-archive"))).lexically_normal();
+  archive = PathIn(top, "archive", "warptape-archive", folder).lexically_normal();
 
   for (Names names("build"); const TomlTable& table : top.Tables("build")) {
     builds.push_back(ReadBuild(table, names));
@@ -258,11 +249,6 @@ Suite::Suite(const fs::path& file) {
       }
     }
   }
-}
-
-bool StaysInside(const std::string& path) {
-  const fs::path normal = PathOf(path).lexically_normal();
-  return !normal.empty() && !normal.has_root_path() && *normal.begin() != "..";
 }
 
 }  // namespace warptape::cli::nightly

@@ -83,7 +83,8 @@ class Suite {
   std::vector<Cell> cells;
 };
 
-// Whether a relative path stays below the folder that it starts from.
-[[nodiscard]] bool StaysInside(const std::string& path);
+inline void Extend(std::vector<std::string>& list, const std::vector<std::string>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
 
 }  // namespace warptape::cli::nightly

@@ -104,28 +104,42 @@ Task Trial::NewTask(const std::string& label, std::vector<std::string> options) 
           .options = std::move(options),
           .done = [this, label](Recording recording) {
             Guard([&] { Take(label, std::move(recording)); });
+            // What did not reach the archive would keep a full disk from the other cases.
+            std::error_code ignored;
+            if (purpose_ != Purpose::kBisect) fs::remove_all(folder_ / label, ignored);
           }};
+}
+
+void Trial::Store(const std::string& label, Recording& recording) {
+  // From here on the tape is read in the archive.
+  const auto moved = [&](fs::path& tape, const std::string& name, const Added& added) {
+    result_.size += added.size;
+    result_.stored += added.stored;
+    result_.entry = entry_;
+    fs::remove(std::exchange(tape, archive_.archive().TapePath(name)));
+  };
+  const auto add = [&](fs::path& tape, const std::string& name) {
+    moved(tape, name, archive_.Add(tape, name, 1));
+  };
+  if (recording.kept_build) add(*recording.kept_build, entry_ + "/" + kBuild);
+  const std::string name = entry_ + "/" + label;
+  std::vector<JobTape>& tapes = recording.tapes;
+  if (tapes.size() == 1) add(tapes[0].path, name);
+  if (tapes.size() <= 1) return;
+  const auto step = [](std::size_t rank) { return fmt::format("rank{}", rank); };
+  std::map<std::string, fs::path> ranks;
+  for (std::size_t i = 0; i < tapes.size(); ++i) ranks[step(i)] = tapes[i].path;
+  const std::map<std::string, Added> added = archive_.AddJob(ranks, name, 2);
+  for (std::size_t i = 0; i < tapes.size(); ++i) {
+    moved(tapes[i].path, name + "/" + step(i), added.at(step(i)));
+  }
 }
 
 void Trial::Take(const std::string& label, Recording recording) {
   result_.seconds += recording.seconds;
   result_.fetched += recording.fetched;
   if (!recording.log.empty()) result_.logs.push_back(recording.log);
-  const auto store = [&](fs::path& tape, const std::string& name, std::uint32_t depth) {
-    const Added added = archive_.Add(tape, entry_ + "/" + name, depth);
-    result_.size += added.size;
-    result_.stored += added.stored;
-    result_.entry = entry_;
-    fs::remove(std::exchange(tape, archive_.archive().TapePath(entry_ + "/" + name)));
-  };
-  if (purpose_ != Purpose::kBisect) {
-    if (recording.kept_build) store(*recording.kept_build, kBuild, 1);
-    std::vector<JobTape>& tapes = recording.tapes;
-    if (tapes.size() == 1) store(tapes[0].path, label, 1);
-    for (std::size_t i = 0; tapes.size() > 1 && i < tapes.size(); ++i) {
-      store(tapes[i].path, fmt::format("{}/rank{}", label, i), 2);
-    }
-  }
+  if (purpose_ != Purpose::kBisect) Store(label, recording);
   recordings_[label] = std::move(recording);
   if (label == kRun) JudgeFirst();
   if (label == kTiming || label == kTimingAgain) JudgeTimes(label);

@@ -36,6 +36,7 @@ class Trial {
  private:
   [[nodiscard]] std::vector<Task> Plan(Round round);
   [[nodiscard]] Task NewTask(const std::string& label, std::vector<std::string> options);
+  void Store(const std::string& label, Recording& recording);
   void Take(const std::string& label, Recording recording);
   void Guard(const std::function<void()>& step);
 

@@ -13,7 +13,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view kMark = "<warptape> ";
 
 // One compound command, so that the shell has read all of it before it runs any. A bundle gets its
-// name only once it is whole, and goes after 30 days without use.
+// name only once it is whole, and goes after 30 days without use; what a killed shell left, after
+// one.
 constexpr std::string_view kScript = R"sh({{
   say() {{ printf '\n<warptape> %s\n' "$*"; }}
   fail() {{ rm -rf "$part"; say "failed $*"; exit 1; }}
@@ -31,11 +32,13 @@ constexpr std::string_view kScript = R"sh({{
   if [ ! -d "$bundle" ]; then
     [ "$(uname -sm)" = 'Linux x86_64' ] || fail "a target must be Linux x86_64, not $(uname -sm)"
     part=$bundle.$$
+    trap 'rm -rf "$part"; exit 1' HUP PIPE TERM
     try mkdir -p -m 700 "$root" "$part/bin" "$part/lib"
     {receive}
     why=$("$part/bin/warptape" --version 2>&1) || fail "warptape does not run in $root: $why"
     mv -T "$part" "$bundle" 2> /dev/null || rm -rf "$part"
-    find "$root/bundles" -mindepth 1 -maxdepth 1 -mtime +30 -exec rm -rf {{}} +
+    find "$root/bundles" -mindepth 1 -maxdepth 1 \( -mtime +30 -o -name '*.*' -mtime +0 \) \
+      -exec rm -rf {{}} +
   fi
   touch "$bundle"
   exec "$bundle/bin/warptape" runner "$root"
@@ -95,10 +98,14 @@ std::string Bundle::Script(const std::string& folder) const {
 }
 
 void Bundle::StartRunner(const Stream& from_shell, const Stream& to_shell, const std::string& host,
-                         const std::string& folder, Observer& observer) const {
+                         const std::string& folder, Observer& observer,
+                         const std::function<void()>& answered) const {
   to_shell.Write(AsBytes(Script(folder)));
   constexpr std::string_view kFailed = "failed ";
-  for (std::string request; (request = NextRequest(from_shell)) != "ready";) {
+  while (true) {
+    const std::string request = NextRequest(from_shell);
+    answered();
+    if (request == "ready") return;
     if (request.starts_with(kFailed)) {
       throw Error(ErrorKind::kSystem, "on {}: {}", host, request.substr(kFailed.size()));
     }

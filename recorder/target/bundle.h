@@ -4,7 +4,7 @@
 // comes on its standard input. A shell may read ahead, so nothing more is sent until it asks.
 #pragma once
 
-#include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -20,8 +20,10 @@ class Bundle {
 
   // Talks to `sh` on `host` until it has become the runner, sending the bundle if the target lacks
   // it. `folder` is where warptape keeps its files there, or empty for the user's cache.
+  // `answered` is called each time that the shell answers, which shows that the login has worked.
   void StartRunner(const Stream& from_shell, const Stream& to_shell, const std::string& host,
-                   const std::string& folder, Observer& observer) const;
+                   const std::string& folder, Observer& observer,
+                   const std::function<void()>& answered) const;
 
  private:
   struct Part {

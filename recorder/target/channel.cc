@@ -9,7 +9,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fingerprint, low, high)
 namespace warptape::target {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileEntry, name, size, fingerprint, executable)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Open, run, workspace)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Open, run, workspace, abandoned)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Opened, started)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offer, area, files)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Wanted, positions)
@@ -18,7 +18,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lacking, libraries)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SlurmRequest, used, ranks, gpus, sbatch, srun)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, tape, recording_options, environment, folder, program,
                                    uploaded, build, results, cuda, command, time_limit,
-                                   synchronised_by, keeps_build, build_files, slurm)
+                                   synchronised_by, ends_with, keeps_build, build_files, slurm)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Array, runs, jobs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Attach, sizes, has_chunks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Chunks, name)

@@ -30,16 +30,23 @@ void CheckFree(const fs::path& path, Overwrite overwrite) {
   }
 }
 
-// On the disk that the files are bound for, if there are any.
-fs::path FolderForParts(const RemoteRequest& request) {
-  if (!request.output.empty()) return request.output.parent_path();
-  return request.results.empty() ? fs::temp_directory_path() : request.results[0].parent_path();
+// Empty if the run has none.
+fs::path FirstFileOf(const RemoteRequest& request) {
+  return request.output.empty() && !request.results.empty() ? request.results[0] : request.output;
 }
 
 void Move(const fs::path& from, const fs::path& to) {
-  std::error_code other_disk;
-  fs::rename(from, to, other_disk);
-  if (other_disk) fs::copy_file(from, to, fs::copy_options::overwrite_existing);
+  std::error_code code;
+  fs::rename(from, to, code);
+  if (!code) return;
+  // It is bound for another disk, which may fill up.
+  const fs::path draft = fs::path(to) += ".part";
+  if (fs::copy_file(from, draft, fs::copy_options::overwrite_existing, code)) {
+    return fs::rename(draft, to);
+  }
+  std::error_code never_made;
+  fs::remove(draft, never_made);
+  throw Error(ErrorKind::kSystem, "cannot write {}: {}", to.string(), code.message());
 }
 
 }  // namespace
@@ -48,8 +55,10 @@ Delivery::Delivery(const RemoteRequest& request, std::string run)
     : tape_(request.output),
       overwrite_(request.overwrite),
       resumed_(request.stage == Stage::kLeft),
-      run_(std::move(run)),
-      parts_(FolderForParts(request) / fmt::format("warptape-{}.part", run_)) {
+      run_(std::move(run)) {
+  const fs::path first = FirstFileOf(request);
+  if (first.empty()) return;
+  parts_ = first.parent_path() / fmt::format("warptape-{}.part", run_);
   if (!tape_.empty()) CheckFree(tape_, overwrite_);
   std::set<fs::path> taken = {tape_};
   for (const fs::path& path : request.results) {
@@ -63,14 +72,13 @@ Delivery::Delivery(const RemoteRequest& request, std::string run)
     std::error_code code;
     fs::create_directory(folder, code);
     if (code) {
-      const fs::path& wanted = tape_.empty() && !results_.empty() ? request.results[0] : tape_;
-      throw Error(ErrorKind::kSystem, "cannot create {}: {}",
-                  (wanted.empty() ? folder : wanted).string(), code.message());
+      throw Error(ErrorKind::kSystem, "cannot create {}: {}", first.string(), code.message());
     }
   }
 }
 
 Delivery::~Delivery() {
+  if (parts_.empty()) return;
   std::error_code not_empty;
   for (const fs::path& folder : {parts_ / kTapesFolder, parts_ / kResultsFolder, parts_}) {
     fs::remove(folder, not_empty);
@@ -79,7 +87,7 @@ Delivery::~Delivery() {
 
 std::map<std::string, std::uint64_t> Delivery::Sizes() const {
   FileSet files;
-  AddFolder({}, parts_, files);
+  if (!parts_.empty()) AddFolder({}, parts_, files);
   std::map<std::string, std::uint64_t> sizes;
   for (const auto& [name, path] : files) sizes[name] = fs::file_size(path);
   return sizes;
@@ -103,10 +111,14 @@ bool Delivery::Verify(const std::vector<FileEntry>& files) const {
 }
 
 void Delivery::Publish(const std::vector<FileEntry>& files, Outcome& outcome) const {
+  if (parts_.empty()) return;
   for (const FileEntry& file : files) {
     fs::path path = Destination(file.name);
+    const bool is_tape = !results_.contains(file.name);
+    // Its recorder was killed as it began, or found the disk full.
+    if (is_tape && file.size < kFileHeaderSize) continue;
     if (fs::exists(path)) {
-      const bool cut = !results_.contains(file.name) && !ReadIndex(File::Open(Part(file.name)));
+      const bool cut = is_tape && !ReadIndex(File::Open(Part(file.name)));
       if (cut || overwrite_ == Overwrite::kNo) {
         const std::string old = path.string();
         path.replace_extension(PathOf(run_) += path.extension());
@@ -116,9 +128,9 @@ void Delivery::Publish(const std::vector<FileEntry>& files, Outcome& outcome) co
       }
     }
     Move(Part(file.name), path);
-    if (!results_.contains(file.name)) outcome.tapes.push_back(path.string());
+    if (is_tape) outcome.tapes.push_back(path.string());
   }
-  fs::remove_all(parts_);
+  for (const auto folder : {kTapesFolder, kResultsFolder}) fs::remove_all(parts_ / folder);
 }
 
 fs::path Delivery::Destination(const std::string& name) const {

@@ -19,7 +19,8 @@ class Delivery {
   Delivery(const RemoteRequest& request, std::string run);
   Delivery(const Delivery&) = delete;
   Delivery& operator=(const Delivery&) = delete;
-  // Keeps what has arrived and is not published.
+  // Keeps what has arrived and is not published. Until then, the folder's name tells whoever
+  // killed us which run to resume.
   ~Delivery();
 
   [[nodiscard]] std::map<std::string, std::uint64_t> Sizes() const;

@@ -1,6 +1,5 @@
 #include "recorder/target/kept_build.h"
 
-#include <algorithm>
 #include <chrono>
 
 #include "formats/archive_layout.h"
@@ -14,11 +13,6 @@ namespace warptape::target {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool StaysBelow(const fs::path& name) {
-  return !name.empty() && !name.has_root_path() &&
-         std::find(name.begin(), name.end(), "..") == name.end();
-}
 
 bool LiesBelow(const fs::path& path, const fs::path& folder) {
   return StaysBelow(fs::weakly_canonical(path).lexically_relative(fs::weakly_canonical(folder)));
@@ -68,14 +62,7 @@ fs::path KeptBuildBeside(const fs::path& tape) {
 
 void KeepBuild(const BuildToKeep& build, const fs::path& tape) {
   FileSet files;
-  for (const std::string& name : build.files) {
-    const fs::path path = build.folder / PathOf(name);
-    if (fs::is_directory(path)) {
-      AddFolder(PathOf(name), path, files);
-    } else {
-      files[PathOf(name).lexically_normal().generic_string()] = path;
-    }
-  }
+  for (const std::string& name : build.files) AddBelow(build.folder, name, files);
   // The archive that this is bound for may lie among them.
   if (const std::optional<fs::path> archive = ArchiveAround(tape);
       archive && LiesBelow(*archive, build.folder)) {

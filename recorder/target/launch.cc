@@ -1,5 +1,7 @@
 #include "recorder/target/launch.h"
 
+#include <unistd.h>
+
 #include "formats/path.h"
 #include "formats/random_name.h"
 #include "recorder/target/upload.h"
@@ -26,12 +28,15 @@ std::string NewRunId() { return RandomName(); }
 
 Launch::Launch(const RemoteRequest& request)
     : request_(request),
-      open_{.run = request.run.empty() ? NewRunId() : request.run, .workspace = request.workspace},
+      open_{.run = request.run.empty() ? NewRunId() : request.run,
+            .workspace = request.workspace,
+            .abandoned = request.abandoned},
       job_(request.job) {
   CheckRunId(open_.run);
   if (request.stage != Stage::kNew) return;
   job_.tape = request.output.filename().string();
   if (request.in_place && !job_.tape.empty()) job_.tape = fs::absolute(request.output).string();
+  if (request.in_place) job_.ends_with = getpid();
   if (job_.uploaded) {
     const fs::path program = PathOf(job_.program.front());
     CheckProgram(program);

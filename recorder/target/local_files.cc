@@ -50,7 +50,8 @@ FileEntry Describe(std::string name, const fs::path& path) {
                                                                        &XXH3_freeState);
   XXH3_128bits_reset(state.get());
   std::uint64_t size = 0;
-  Bytes buffer(kBlockSize);
+  // A source tree has many small files.
+  thread_local Bytes buffer(kBlockSize);
   for (ByteView part; !(part = file.ReadSome(buffer)).empty(); size += part.size()) {
     XXH3_128bits_update(state.get(), part.data(), part.size());
   }
@@ -75,6 +76,15 @@ void AddFolder(const fs::path& name, const fs::path& folder, FileSet& files) {
   }
 }
 
+void AddBelow(const fs::path& root, const std::string& name, FileSet& files) {
+  const fs::path path = root / PathOf(name);
+  if (fs::is_directory(path)) return AddFolder(PathOf(name), path, files);
+  if (!fs::is_regular_file(path)) {
+    throw Error(ErrorKind::kUsage, "there is no file {}", path.string());
+  }
+  AddFile(PathOf(name), path, files);
+}
+
 void AddData(const fs::path& path, FileSet& files) {
   if (!fs::is_directory(path) && !fs::is_regular_file(path)) {
     throw Error(ErrorKind::kUsage, "cannot upload {}: there is no such file or folder",
@@ -83,7 +93,7 @@ void AddData(const fs::path& path, FileSet& files) {
   fs::path whole = fs::absolute(path).lexically_normal();
   if (!whole.has_filename()) whole = whole.parent_path();
   fs::path name = whole.lexically_relative(fs::current_path());
-  if (name.empty() || *name.begin() == "..") name = whole.filename();
+  if (!StaysBelow(name)) name = whole.filename();
   if (fs::is_directory(path)) {
     AddFolder(name, path, files);
   } else {
@@ -106,6 +116,11 @@ void AddSources(const fs::path& folder, FileSet& files) {
     throw Error(ErrorKind::kUsage, "cannot synchronise {}: it is empty, or git ignores all of it",
                 folder.string());
   }
+}
+
+bool StaysBelow(const fs::path& path) {
+  const fs::path normal = path.lexically_normal();
+  return !normal.empty() && !normal.has_root_path() && *normal.begin() != "..";
 }
 
 std::string WorkspaceFor(const fs::path& folder, std::string_view purpose) {

@@ -51,6 +51,8 @@ struct Open {
   std::string run;
   // The work folder that outlasts the run, or empty.
   std::string workspace;
+  // The runs whose ids start with one of these will never be collected, and are to end and go.
+  std::vector<std::string> abandoned;
 };
 
 struct Opened {
@@ -117,6 +119,8 @@ struct Job {
   double time_limit = 0;
   // The run that filled the workspace. The job fails if another has done so since.
   std::string synchronised_by;
+  // A process on the target, or 0. Without it nobody can collect the run, which is then killed.
+  int ends_with = 0;
   // Whether to keep the program, and `build_files` of its folder, as a kept_build.h.
   bool keeps_build = false;
   std::vector<std::string> build_files;
@@ -196,8 +200,10 @@ struct Outcome {
   Fate fate = Fate::kRanItsCourse;
   // What was asked for and could not be done.
   std::vector<std::string> troubles;
-  // Where the host has put the tapes. It is no part of the message.
+  // These two are no part of the message: where the host has put the tapes, and whether the run's
+  // folder may still be on the target.
   std::vector<std::string> tapes;
+  bool remains = false;
 };
 
 struct Ended {

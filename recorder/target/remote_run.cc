@@ -90,11 +90,12 @@ class RemoteRun {
             NextLogin(), [this] { return Cancelled(); }};
   }
 
-  void StartRunner(const Login& login) const {
+  void StartRunner(const Login& login) {
     if (request_.in_place) return AwaitRunner(login.from_remote());
     // Read once, however many runs there are.
     static const Bundle bundle;
-    bundle.StartRunner(login.from_remote(), login.to_remote(), host_, request_.spool, observer_);
+    bundle.StartRunner(login.from_remote(), login.to_remote(), host_, request_.spool, observer_,
+                       [this] { has_connected_ = true; });
   }
 
   // Nothing, if the connection failed or was lost.
@@ -107,7 +108,7 @@ class RemoteRun {
       Start(channel);
       Ended ended = Collect(channel, login);
       delivery_.Publish(ended.files, ended.outcome);
-      CleanUp(channel, login);
+      ended.outcome.remains = !CleanUp(channel, login);
       observer_.Received(downstream_.bytes_received(), downstream_.bytes_reused());
       return ended.outcome;
     } catch (const ConnectionLost&) {
@@ -157,8 +158,8 @@ class RemoteRun {
     }
   }
 
-  // The files are safe by now, so nothing here is worth failing for.
-  void CleanUp(Channel& channel, Login& login) const try {
+  // The files are safe by now, so nothing here is worth failing for. False if the run may remain.
+  bool CleanUp(Channel& channel, Login& login) try {
     try {
       channel.Ask<Released>(Release{});
       login.Finish();
@@ -169,8 +170,10 @@ class RemoteRun {
       second.Ask<Opened>(launch_.open());
       second.Ask<Released>(Release{});
     }
+    return true;
   } catch (const Error& error) {
     observer_.Note(fmt::format("run {} may remain on {}: {}", launch_.run(), host_, error.what()));
+    return false;
   }
 
   const RemoteRequest& request_;
@@ -182,9 +185,9 @@ class RemoteRun {
   const std::shared_ptr<Upstream> upstream_ = std::make_shared<Upstream>();
   Downstream downstream_{request_, delivery_, *upstream_, observer_};
 
-  // Whether the runner answered: on the latest connection, and on any.
+  // The runner answered on the latest connection; any login has worked.
   bool connected_ = false;
-  bool has_connected_ = request_.reached_before;
+  bool has_connected_ = request_.reached_before || request_.in_place;
   // The job has been sent, and the runner has confirmed it.
   std::atomic<bool> may_be_running_ = request_.stage == Stage::kSubmitted;
   bool has_started_ = false;

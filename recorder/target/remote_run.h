@@ -35,6 +35,8 @@ struct RemoteRequest {
   Stage stage = Stage::kNew;
   // Its id. A new run makes one up, unless this has one.
   std::string run;
+  // As in Open.
+  std::vector<std::string> abandoned;
   // Its `tape` is filled in from `output`. An uploaded program is named by its path here.
   Job job;
   // In place of the job, unless it is empty.

@@ -33,20 +33,22 @@ int Adopt(HANDLE handle) {
   return _open_osfhandle(reinterpret_cast<intptr_t>(copy), O_BINARY);
 }
 
-auto Applying(SpawnOptions options) {
+auto Applying(const SpawnOptions& options) {
   return bp::extend::on_setup([options](auto& executor) {
     if (options.outlives_interrupt) executor.creation_flags |= CREATE_NEW_PROCESS_GROUP;
   });
 }
 
+int SignalIn(int /*status*/) { return 0; }
 int ShellStatus(int status) { return status; }
 void AskToEnd(const bp::child& child) { TerminateProcess(child.native_handle(), EXIT_FAILURE); }
 #else
 int Adopt(int number) { return fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); }
 
-auto Applying(SpawnOptions options) {
+auto Applying(const SpawnOptions& options) {
   return bp::extend::on_exec_setup([options](auto& /*executor*/) {
     if (options.leads_group) setpgid(0, 0);
+    if (options.in_child) options.in_child();
     // Ignoring the signal would not do: a program may install a handler of its own.
     sigset_t blocked;
     sigemptyset(&blocked);
@@ -55,6 +57,7 @@ auto Applying(SpawnOptions options) {
   });
 }
 
+int SignalIn(int status) { return WIFSIGNALED(status) ? WTERMSIG(status) : 0; }
 int ShellStatus(int status) {
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
@@ -73,7 +76,7 @@ struct Subprocess::Child : bp::child {
   using bp::child::child;
 };
 
-Subprocess::Subprocess(const std::vector<std::string>& command, SpawnOptions options) {
+Subprocess::Subprocess(const std::vector<std::string>& command, const SpawnOptions& options) {
   const std::filesystem::path program = Locate(PathOf(command.front()));
   // As paths, the arguments are in the system's own encoding.
   std::vector<std::filesystem::path::string_type> arguments;
@@ -116,6 +119,8 @@ int Subprocess::Wait() {
   child_->wait();
   return ShellStatus(child_->native_exit_code());
 }
+
+int Subprocess::signal() const { return SignalIn(child_->native_exit_code()); }
 
 void Subprocess::Terminate() const { AskToEnd(*child_); }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,12 +20,14 @@ struct SpawnOptions {
   bool outlives_interrupt = false;
   // The child leads a new process group.
   bool leads_group = false;
+  // Runs in the child, just before the program does. Not on Windows.
+  std::function<void()> in_child;
 };
 
 class Subprocess {
  public:
   // A program's name without a folder is looked up on the PATH.
-  explicit Subprocess(const std::vector<std::string>& command, SpawnOptions options = {});
+  explicit Subprocess(const std::vector<std::string>& command, const SpawnOptions& options = {});
   Subprocess(const Subprocess&) = delete;
   Subprocess& operator=(const Subprocess&) = delete;
   // Kills the child if it still runs.
@@ -34,6 +37,8 @@ class Subprocess {
   // The exit status as a shell gives it, or nothing while the child runs.
   [[nodiscard]] std::optional<int> Poll();
   int Wait();
+  // After either has given a status: the signal that ended the child, or 0.
+  [[nodiscard]] int signal() const;
   // Asks the child to end. Any thread may call this until `Poll` or `Wait` has given a status.
   void Terminate() const;
 

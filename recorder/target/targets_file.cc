@@ -12,9 +12,9 @@ Target Target::At(const std::string& address) {
 }
 
 void Target::Read(const TomlTable& table) {
-  spool = table.String("spool").value_or(spool);
-  cuda = table.String("cuda").value_or(cuda);
-  cwd = table.String("cwd").value_or(cwd);
+  spool = table.Name("spool").value_or(spool);
+  cuda = table.Name("cuda").value_or(cuda);
+  cwd = table.Name("cwd").value_or(cwd);
   std::ranges::move(EnvironmentIn(table), std::back_inserter(environment));
   for (const auto& [key, options] : {std::pair{"sbatch", &slurm.sbatch}, {"srun", &slurm.srun}}) {
     for (const std::string& option : table.Strings(key).value_or(std::vector<std::string>())) {
@@ -67,8 +67,8 @@ Target FindTarget(const std::string& name, const std::filesystem::path& file) {
   for (const std::string& key : targets.Keys()) {
     const TomlTable table = *targets.Table(key);
     table.AllowOnly({"host", "spool", "cuda", "cwd", "env", "sbatch", "srun"});
-    const std::string address = table.String("host").value_or(key);
-    if (address.empty()) throw table.Problem("host", "the host is empty");
+    const std::string address = table.Name("host").value_or(key);
+    table.CheckName("host", address);
     Target target = Target::At(address);
     target.Read(table);
     if (key == name) found = std::move(target);

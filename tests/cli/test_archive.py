@@ -2,14 +2,17 @@
 
 import fcntl
 import hashlib
+import itertools
 import random
 import shutil
 import signal
 import subprocess
-import time
 
 import numpy as np
 import pytest
+
+from support.kills import Timer, kill_count
+from support.namespace import FULL, PAGE, small  # noqa: F401
 
 CHUNK = 1 << 16
 
@@ -177,30 +180,117 @@ def test_pruning_waits_for_writers(warptape, tapes):
     assert names(warptape) == []
 
 
+def test_another_archive_inside_is_left_alone(warptape, make):
+    data = make("a", range(3))
+    for archive in ("A", "A/inner"):
+        warptape("archive", "add", archive, "a.wtape")
+    assert warptape.json("archive", "prune", "A", "--keep-last", 0)["removed"] == ["a"]
+    assert held(warptape, "A/inner/a") == data
+
+
+def test_a_job_with_a_damaged_rank_is_not_added_in_part(warptape, make):
+    (warptape.folder / "job").mkdir()
+    make("job/0", [0])
+    make("job/1", [1])
+    tape = warptape.folder / "job/1.wtape"
+    whole = tape.read_bytes()
+    tape.write_bytes(whole[: CHUNK // 2] + b"rot" + whole[CHUNK // 2 + 3 :])
+    warptape("archive", "add", "A", "job", status=2)
+    assert names(warptape) == []
+    tape.write_bytes(whole)
+    warptape("archive", "add", "A", "job")
+    assert "already" in warptape("archive", "add", "A", "job", status=2).stderr
+
+
+def test_pruning_a_job_leaves_other_files_in_its_folder(warptape, make):
+    (warptape.folder / "job").mkdir()
+    make("job/0", [0])
+    warptape("archive", "add", "A", "job")
+    (warptape.folder / "A/job/notes.txt").touch()
+    warptape("archive", "prune", "A", "--keep-last", 0)
+    assert [path.name for path in (warptape.folder / "A/job").iterdir()] == ["notes.txt"]
+
+
 def test_writers_and_pruning_side_by_side_and_killed_anywhere_lose_nothing(warptape, make):
     data = [make(f"t{i}", range(20 * i, 20 * i + 60)) for i in range(4)]
-    warptape("archive", "add", "A", "t0.wtape", "--name", "kept/0-first")
+    (warptape.folder / "job").mkdir()
+    for i in range(4):
+        shutil.copy(warptape.folder / f"t{i}.wtape", warptape.folder / f"job/{i}.wtape")
+    warptape("archive", "add", "A", "t0.wtape", "--name", "kept/0")
     chance = random.Random(8)
-    killed = 0
-    for turn in range(25):
-        commands = [["prune", "A", "--keep-last", 1]]
-        for i in chance.sample(range(4), 3):
-            commands.append(["add", "A", f"t{i}.wtape", "--name", f"nights/{i}-{turn}"])
-        processes = [
-            subprocess.Popen(
-                warptape.command("archive", *each), cwd=warptape.folder, stdout=subprocess.DEVNULL
-            )
-            for each in commands
-        ]
-        for process in chance.sample(processes, 2):
-            time.sleep(chance.random() * 0.02)
+    timer = Timer(chance, 0.05)
+    killed = {"add": 0, "prune": 0}
+    for turn in itertools.count():
+        commands = [["prune", "A", "--keep-last", 1], ["add", "A", "job", "--name", f"jobs/{turn}"]]
+        for i in chance.sample(range(4), 2):
+            commands.append(["add", "A", f"t{i}.wtape", "--name", f"nights/{turn}-{i}"])
+        # A reader must not mind what goes on.
+        commands.append(["list", "A"])
+        options = {"cwd": warptape.folder, "stdout": subprocess.DEVNULL}
+        processes = [subprocess.Popen(warptape.command("archive", *c), **options) for c in commands]
+        timer.wait()
+        for process in (processes[0], chance.choice(processes[1:-1])):
             process.kill()
         statuses = [process.wait() for process in processes]
         assert set(statuses) <= {0, -signal.SIGKILL}
-        killed += statuses.count(-signal.SIGKILL)
+        timer.learn(hit=statuses[0] != 0)
+        for (verb, *_), status in zip(commands, statuses, strict=True):
+            killed[verb] = killed.get(verb, 0) + (status != 0)
         warptape("archive", "verify", "A")
-    assert killed
+        assert all(len(list(job.iterdir())) == 4 for job in warptape.folder.glob("A/jobs/*"))
+        if min(killed["add"], killed["prune"]) >= kill_count(8):
+            break
+        if turn % 4 == 3:
+            warptape("archive", "prune", "A", "--keep-last", 2)
+    print("kills:", killed)
     for name in names(warptape):
-        assert held(warptape, f"A/{name}") == data[int(name.split("/")[1][0])]
+        assert held(warptape, f"A/{name}") == data[int(name[-1])]
     warptape("archive", "prune", "A")
     assert not list((warptape.folder / "A").glob("_drafts/*"))
+
+
+def test_a_full_disk_refuses_a_tape_or_a_job_whole_and_keeps_the_rest(small, make):  # noqa: F811
+    data = make("old", range(4))
+    (small.folder / "job").mkdir()
+    make("job/0", range(2, 6))
+    make("job/1", range(6, 8))
+    small("archive", "add", "disk/A", "old.wtape")
+    for tape in ("job/0.wtape", "job"):
+        before = small.json("archive", "list", "disk/A")["tapes"]
+        for room in itertools.count(0, 11 * PAGE):
+            small.leave(room)
+            result = small("archive", "add", "disk/A", tape, status=None)
+            small("archive", "verify", "disk/A")
+            assert not list(small.disk.glob("A/_drafts/*"))
+            if result.returncode == 0:
+                break
+            assert (result.returncode, FULL in result.stderr) == (2, True)
+            assert small.json("archive", "list", "disk/A")["tapes"] == before
+        assert room > 0
+    assert held(small, "disk/A/old") == data
+
+
+def test_pruning_makes_its_own_room_on_a_full_disk(small, make):  # noqa: F811
+    # One pack is all unused, and in eight others half must be moved.
+    make("gone", range(100, 104))
+    small("archive", "add", "disk/A", "gone.wtape", "--name", "all/first")
+    for i in range(8):
+        make(f"t{i}", range(4 * i, 4 * i + 4))
+        small("archive", "add", "disk/A", f"t{i}.wtape", "--name", f"all/{i}")
+    data = make("last", range(0, 32, 2))
+    small("archive", "add", "disk/A", "last.wtape", "--name", "all/last")
+    small.leave(0)
+    assert small.json("archive", "prune", "disk/A", "--keep-last", 1)["chunks"] == 20
+    assert held(small, "disk/A/all/last") == data
+
+
+def test_pruning_that_finds_no_room_says_so_and_loses_nothing(small, make):  # noqa: F811
+    make("old", range(8))
+    data = make("new", range(4))
+    small("archive", "add", "disk/A", "old.wtape", "new.wtape")
+    small.leave(0)
+    assert FULL in small("archive", "prune", "disk/A", "--keep-last", 1, status=2).stderr
+    assert held(small, "disk/A/new") == data
+    small.leave(None)
+    assert small.json("archive", "prune", "disk/A")["chunks"] == 4
+    small("archive", "verify", "disk/A")

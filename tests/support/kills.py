@@ -23,6 +23,20 @@ def kill_count(usual):
     return usual * int(os.environ.get("WARPTAPE_KILLS", "1"))
 
 
+class Timer:
+    """Picks moments within a victim's life, whose length it learns from hits and misses."""
+
+    def __init__(self, chance, seconds):
+        self._chance = chance
+        self._seconds = seconds
+
+    def wait(self):
+        time.sleep(self._chance.uniform(0, self._seconds))
+
+    def learn(self, hit):
+        self._seconds *= 1.15 if hit else 0.6
+
+
 @dataclass(frozen=True)
 class Process:
     pid: int
@@ -68,13 +82,16 @@ class Family:
     def __init__(self):
         token = secrets.token_hex(8)
         self._mark = f"{MARK}={token}".encode()
-        self._temporary = tempfile.TemporaryDirectory(prefix="family-")
+        self._temporary = tempfile.TemporaryDirectory(prefix="family-", ignore_cleanup_errors=True)
         self.variables = {MARK: token, "TMPDIR": self._temporary.name}
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
+        self.close()
+
+    def close(self):
         for process in self.processes():
             process.kill()
         self._temporary.cleanup()

@@ -16,22 +16,34 @@ class Link:
         self.bytes_per_second = math.inf
         # While true, new connections are closed at once.
         self.down = False
+        # While true, the server is not told that a connection has ended.
+        self.silent = False
         self._server_port = port
-        self._sockets = []
+        self._lock = threading.RLock()
+        self._connections = []
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         threading.Thread(target=self._accept, daemon=True).start()
 
     def cut(self):
-        sockets, self._sockets = self._sockets, []
-        for each in sockets:
-            with contextlib.suppress(OSError):
-                each.shutdown(socket.SHUT_RDWR)
+        with self._lock:
+            for connection in self._connections:
+                self._end(*connection)
+
+    def tell_server(self, number):
+        """That the connection of that number has ended."""
+        self._connections[number][1].shutdown(socket.SHUT_RDWR)
 
     def close(self):
         self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
+        self.silent = False
         self.cut()
+
+    def _end(self, client, server):
+        for each in [client] if self.silent else [client, server]:
+            with contextlib.suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
 
     def _accept(self):
         with contextlib.suppress(OSError):
@@ -41,23 +53,33 @@ class Link:
                     client.close()
                     continue
                 server = socket.create_connection(("127.0.0.1", self._server_port))
-                self._sockets += [client, server]
-                for route in ((client, server, "up"), (server, client, "down")):
+                with self._lock:
+                    self._connections.append((client, server))
+                for direction in ("up", "down"):
+                    route = (client, server, direction)
                     threading.Thread(target=self._carry, args=route, daemon=True).start()
 
-    def _carry(self, source, sink, direction):
-        cuts = self.cuts[direction]
+    def _count(self, direction, size):
+        with self._lock:
+            self.bytes[direction] += size
+            cuts = self.cuts[direction]
+            if cuts and self.bytes[direction] > cuts[0]:
+                del cuts[0]
+                self.cut()
+
+    def _carry(self, client, server, direction):
+        source, sink = (client, server) if direction == "up" else (server, client)
         due = 0
-        with contextlib.suppress(OSError):
+        try:
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while data := source.recv(65536):
-                self.bytes[direction] += len(data)
-                if cuts and self.bytes[direction] > cuts[0]:
-                    del cuts[0]
-                    self.cut()
+            while data := source.recv(1 << 16):
+                self._count(direction, len(data))
                 # A late wake-up is made good, but an idle link saves up no more than that.
                 due = max(due, time.monotonic() - 0.1) + len(data) / self.bytes_per_second
                 if (early := due - time.monotonic()) > 0:
                     time.sleep(early)
                 sink.sendall(data)
-            sink.shutdown(socket.SHUT_WR)
+            if not self.silent:
+                sink.shutdown(socket.SHUT_WR)
+        except OSError:
+            self._end(client, server)

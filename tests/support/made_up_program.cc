@@ -1,13 +1,17 @@
 // Plays a CUDA program for tests without a GPU: under `warptape record`, it replaces the recorder's
 // empty tape with that of a made-up run. It shows what is done with tapes, and nothing of a GPU.
 //
-//   made_up_program [bug] [flaky] [flaky-later] [slow] [fault] [hang] [MEBIBYTES]
+//   made_up_program [bug] [flaky] [flaky-later] [slow] [fault] [hang] [gradual] [MEBIBYTES]
+//
+// With `gradual`, the run is longer, each stop has a frame of its own, and the tape grows bit by
+// bit.
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <random>
+#include <thread>
 
 #include "formats/chunk_store.h"
 #include "formats/frame_copier.h"
@@ -38,17 +42,26 @@ void Play(const fs::path& path, schema::Level level, const Words& words) {
   const BufferId plate = run.Allocate(0x7100'0000'0000, Bytes(4096));
   const BufferId sums = run.Allocate(0x7200'0000'0000, Bytes(4096));
   const auto chance = [&](std::string_view word) { return Has(words, word) ? getpid() : 0; };
+  const auto launch = [&](std::uint32_t kernel, const std::vector<std::uint64_t>& arguments) {
+    run.Launch(kernel, arguments);
+    if (Has(words, "gradual")) run.writer().Flush();
+  };
 
   std::ranges::generate(run.Memory<std::uint32_t>(input), std::mt19937(1));
-  run.Launch(run.Kernel("prepare(unsigned int*)", {8}), {run.Address(input)});
+  const std::uint32_t prepare = run.Kernel("prepare(unsigned int*)", {8});
+  launch(prepare, {run.Address(input)});
+  for (unsigned step = 0; Has(words, "gradual") && step < 30; ++step) {
+    std::ranges::generate(run.Memory<std::uint32_t>(input).first(1024), std::mt19937(2 + step));
+    launch(prepare, {run.Address(input)});
+  }
   const std::uint32_t relax = run.Kernel("relax(int*)", {8}, Has(words, "bug") ? 2 : 1);
   for (int step = 1; step <= 2; ++step) {
     std::ranges::fill(run.Memory<int>(plate), step);
     if (step == 2) run.Memory<int>(plate)[7] += (Has(words, "bug") ? 1 : 0) + chance("flaky");
-    run.Launch(relax, {run.Address(plate)});
+    launch(relax, {run.Address(plate)});
   }
   run.Memory<int>(sums)[0] = 1 + chance("flaky-later");
-  run.Launch(run.Kernel("total(int*)", {8}), {run.Address(sums)});
+  launch(run.Kernel("total(int*)", {8}), {run.Address(sums)});
   if (Has(words, "fault") || Has(words, "hang")) {
     Draft<schema::Event> fault;
     fault->initStop().setKind(Has(words, "hang") ? schema::Stop::Kind::HANG
@@ -59,21 +72,38 @@ void Play(const fs::path& path, schema::Level level, const Words& words) {
   run.Finish(Has(words, "fault") ? 1 : 0);
 }
 
-// The recorder's first frames stay, since they may have been shipped already.
-void Replace(const fs::path& tape, const fs::path& made, const fs::path& draft) {
+// The recorder's first frames stay, since they may have been shipped already. Returns their size.
+std::uint64_t Join(const fs::path& tape, const fs::path& made, const fs::path& draft) {
   FrameCopier out(File::Create(draft, Overwrite::kNo));
   if (fs::exists(tape)) out.AddRecordsOf(File::Open(tape), IndexOf(File::Open(tape)));
+  const std::uint64_t first_frames = out.size();
   const File file = File::Open(made);
   const TapeIndex index = IndexOf(file);
+  const std::vector<ChunkLocation> chunks = ChunksIn(file, index);
+  auto chunk = chunks.begin();
   Bytes payload;
-  for (const ChunkLocation& chunk : ChunksIn(file, index)) {
-    ReadFrame(file, chunk.offset, FrameKind::kChunk, payload);
-    out.Add(FrameKind::kChunk, payload);
+  for (const Section& section : index.sections) {
+    for (; chunk != chunks.end() && chunk->offset < section.offset; ++chunk) {
+      ReadFrame(file, chunk->offset, FrameKind::kChunk, payload);
+      out.Add(FrameKind::kChunk, payload);
+    }
+    if (section.kind == FrameKind::kChunkTable) continue;
+    ReadFrame(file, section.offset, section.kind, payload);
+    out.Add(section.kind, payload, section.counts);
   }
-  out.AddRecordsOf(file, index);
   out.Finish().Close();
   fs::remove(made);
-  fs::rename(draft, tape);
+  return first_frames;
+}
+
+void AppendSlowly(const fs::path& tape, ByteView bytes) {
+  std::ofstream out(tape, std::ios::binary | std::ios::app);
+  for (const std::size_t most = (bytes.size() / 50) + 1; !bytes.empty();) {
+    const ByteView piece = bytes.first(std::min(most, bytes.size()));
+    out << AsText(piece) << std::flush;
+    bytes = bytes.subspan(piece.size());
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
 }
 
 int Main(const Words& words) {
@@ -93,7 +123,15 @@ int Main(const Words& words) {
   // Out of the folder whose files are being shipped.
   const fs::path draft = fs::path(tape).parent_path().parent_path() / std::to_string(getpid());
   Play(fs::path(draft) += ".made", level, words);
-  Replace(tape, fs::path(draft) += ".made", draft);
+  const std::uint64_t shipped = Join(tape, fs::path(draft) += ".made", draft);
+  Bytes rest;
+  if (Has(words, "gradual")) {
+    rest = File::Open(draft).ReadAll();
+    rest.erase(rest.begin(), rest.begin() + static_cast<std::ptrdiff_t>(shipped));
+    fs::resize_file(draft, shipped);
+  }
+  fs::rename(draft, tape);
+  AppendSlowly(tape, rest);
   return Has(words, "fault") ? 1 : 0;
 }
 

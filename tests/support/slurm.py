@@ -119,7 +119,7 @@ def locate(program):
     return shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def slurm():
     if not is_privileged() or not all(map(locate, PROGRAMS)):
         pytest.skip("this test needs root and Slurm; see docs/development.md")

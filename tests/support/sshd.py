@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from support.namespace import empty_disk, is_privileged, with_mounts
+from support.kills import Family
+from support.namespace import empty_disk, is_privileged, leave_room, with_mounts
 
 # Inside the login: the installation that sshd comes from, which may lie in the checkout.
 TOOLS = "/var/tools"
@@ -30,12 +31,14 @@ def wait_until(condition, what):
 class Sshd:
     # For --target. Its users are `tester`, the default, with bash, and `csh`, with tcsh.
     host = "gpubox"
-    # Inside the login: an empty file system of 64 MiB.
+    # Inside the login: an empty file system, which `leave_room` shrinks.
     small_disk = "/var/small"
 
     def __init__(self, folder, hidden, variables=None):
         sanitizers = {name: value for name, value in os.environ.items() if "SAN_OPTIONS" in name}
-        self.variables = sanitizers | (variables or {})
+        # All that runs through a login, or with `environment`.
+        self.family = Family()
+        self.variables = sanitizers | (variables or {}) | self.family.variables
         self.folder = folder
         self.home = folder / "home"
         self.spool = self.home / ".cache" / "warptape"
@@ -53,8 +56,27 @@ class Sshd:
         self.environment = os.environ | {
             "PATH": f"{folder / 'bin'}:{os.environ['PATH']}",
             "XDG_CONFIG_HOME": str(folder / "config"),
+            **self.family.variables,
         }
         self._start(hidden)
+        self._earlier_logins = 0
+
+    def install(self, warptape):
+        """Puts the bundle in the spool, which is most of the cost of a test that has to send it."""
+        sent_once = self.folder.parent / "bundles"
+        if sent_once.exists():
+            shutil.copytree(sent_once, self.spool / "bundles", copy_function=os.link)
+            return
+        arguments = ["record", "--target", self.host, "-o", self.folder / "first.wtape"]
+        warptape(*arguments, "--", "false", status=1, env=self.environment)
+        shutil.copytree(self.spool / "bundles", sent_once, copy_function=os.link)
+        self._earlier_logins = self.logins()
+
+    def uninstall(self):
+        shutil.rmtree(self.spool)
+
+    def leave_room(self, room):
+        leave_room(self._process.pid, self.small_disk, room)
 
     def add_host(self, name, *settings):
         """Another name for this server in the client's configuration. Returns it."""
@@ -63,15 +85,16 @@ class Sshd:
         return name
 
     def logins(self):
-        return self.log.read_text().count("Accepted publickey")
+        return self.log.read_text().count("Accepted publickey") - self._earlier_logins
 
     def runs(self):
-        """The folders of the runs that have not been collected."""
-        return list(self.spool.glob("runs/*"))
+        """The files of the runs that have not been collected."""
+        return [*self.spool.glob("runs/*"), *self.spool.glob("starting/*")]
 
     def close(self):
         self._process.terminate()
         self._process.wait()
+        self.family.close()
 
     def _configure_server(self):
         user = 0 if is_privileged() else 1000
@@ -108,6 +131,7 @@ class Sshd:
             HostKeyAlias {self.host}
             IdentityFile "{self.folder}/user_key"
             IdentityAgent none
+            Ciphers aes128-gcm@openssh.com
             UserKnownHostsFile "{self.folder}/known_hosts"
             StrictHostKeyChecking yes
         """)
@@ -122,7 +146,7 @@ class Sshd:
         mounts = [
             empty_disk("/var", "1m"),
             ["mkdir", "/var/empty", self.small_disk, TOOLS],
-            empty_disk(self.small_disk, "64m"),
+            empty_disk(self.small_disk, "512m"),
             ["mount", "--rbind", self.tools, TOOLS],
             ["mount", "--bind", self.folder / "passwd", "/etc/passwd"],
             *(["mount", "-t", "tmpfs", "none", path] for path in hidden),

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 
 class Suite:
@@ -34,6 +35,12 @@ class Suite:
 
     def run(self, *options, status=0):
         return self.warptape("nightly", "suite.toml", *options, status=status, env=self.environment)
+
+    def start(self, *arguments):
+        """Runs any command as a terminal's job, which has a process group of its own."""
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        options = {"cwd": self.folder, "env": self.environment, "start_new_session": True}
+        return subprocess.Popen(self.warptape.command(*arguments), text=True, **pipes, **options)
 
     def __call__(self, *options, status=0):
         """Each case's part of the report, by its name. `last` has the whole."""

@@ -1,11 +1,10 @@
 #include "recorder/target/runner/receiver.h"
 
-#include <fcntl.h>
-
 #include <set>
 #include <sstream>
 
 #include "recorder/target/local_files.h"
+#include "recorder/target/runner/spool.h"
 
 namespace warptape::target {
 namespace {
@@ -53,12 +52,12 @@ void RemoveWithdrawn(const Offer& offer, const fs::path& folder) {
     listing += entry.name + '\0';
   }
   const fs::path list = folder.string() + ".files";
-  std::istringstream earlier(Stream::Open(list, O_RDONLY | O_CREAT).ReadToEnd());
+  std::istringstream earlier(TextIn(list));
   for (std::string name; std::getline(earlier, name, '\0');) {
     std::error_code already_gone;
     if (!offered.contains(name)) fs::remove(folder / name, already_gone);
   }
-  Stream::Open(list, O_WRONLY | O_TRUNC).Write(AsBytes(listing));
+  ReplaceText(list, listing);
 }
 
 }  // namespace warptape::target

@@ -23,21 +23,29 @@ constexpr double kGraceSeconds = 15;
 // A pipe holds no more unless root says so, so one read of this size empties it.
 constexpr std::size_t kLargestPipe = std::size_t{1} << 20;
 
-// `record` passes on a signal that a process sent, but not one from the kernel, which reaches the
-// whole group as a terminal's does. With killpg the program would be interrupted twice, so the
-// kernel is made to send it, as its notice that a pipe has data.
-void InterruptGroup(pid_t group) {
-  std::array<int, 2> ends{};
-  if (pipe(ends.data()) != 0) throw SystemError("cannot interrupt the program");
-  const Stream writer(ends[1], "a pipe");
-  const Stream reader(ends[0], "a pipe");
-  fcntl(reader.number(), F_SETOWN, -group);
-  fcntl(reader.number(), F_SETSIG, SIGINT);
-  fcntl(reader.number(), F_SETFL, O_ASYNC);
-  writer.Write(AsBytes("!"));
-  // Closing the pipe would be another notice.
-  fcntl(reader.number(), F_SETFL, 0);
-}
+// A signal that a process group gets once this object is gone, even if we were killed. The kernel
+// sends it, as its notice that one end of a pipe has closed.
+class LastSignal {
+ public:
+  explicit LastSignal(int signal) {
+    std::array<int, 2> numbers{};
+    if (pipe2(numbers.data(), O_CLOEXEC) != 0) throw SystemError("cannot make a pipe");
+    for (std::size_t i = 0; i < ends_.size(); ++i) {
+      ends_[i] = Stream(numbers[i], "a pipe");
+      fcntl(numbers[i], F_SETSIG, signal);
+      fcntl(numbers[i], F_SETFL, O_ASYNC);
+    }
+  }
+
+  // Also works from a forked child.
+  void AimAt(pid_t group) const {
+    for (const Stream& end : ends_) fcntl(end.number(), F_SETOWN, -group);
+  }
+  void Cancel() const { AimAt(0); }
+
+ private:
+  std::array<Stream, 2> ends_;
+};
 
 class Relay {
  public:
@@ -45,7 +53,7 @@ class Relay {
       : spool_(spool),
         job_(job),
         role_(role),
-        child_(command, {.leads_group = true}),
+        child_(command, {.leads_group = true, .in_child = [this] { last_.AimAt(getpid()); }}),
         output_(Stream::OpenToAppend(spool / (role == Role::kBuild ? kErrorsFile : kOutputFile))),
         errors_(Stream::OpenToAppend(spool / kErrorsFile)) {
     fcntl(child_.input.number(), F_SETFL, O_NONBLOCK);
@@ -61,7 +69,12 @@ class Relay {
       Transfer(job_.slurm.used ? kSlurmPollMilliseconds : kSpoolPollMilliseconds);
     }
     Transfer(0);
-    if (fate_ == Fate::kTimedOut) killpg(child_.id(), SIGKILL);
+    // A program that outlived its recorder would hold the GPU, out of anyone's reach.
+    if (fate_ != Fate::kTimedOut && child_.signal() == 0) last_.Cancel();
+    if (child_.signal() != 0 && !asked_for_end_ && role_ == Role::kProgram) {
+      troubles_.push_back(fmt::format("on the target, signal {} ended {}", child_.signal(),
+                                      is_srun() ? "srun" : "warptape itself"));
+    }
     return {.status = *status, .fate = fate_, .troubles = troubles_};
   }
 
@@ -71,6 +84,7 @@ class Relay {
   void WatchTime() {
     const double seconds = std::chrono::duration<double>(Clock::now() - began_).count();
     if (job_.time_limit == 0 || seconds < job_.time_limit) return;
+    asked_for_end_ = true;
     if (seconds > job_.time_limit + kGraceSeconds) killpg(child_.id(), SIGKILL);
     if (std::exchange(fate_, Fate::kTimedOut) == Fate::kTimedOut) return;
     troubles_.push_back(fmt::format("the {} was stopped at its time limit of {} s",
@@ -80,7 +94,8 @@ class Relay {
   }
 
   void ObeyInbox() {
-    const Inbox inbox = spool_.ReadInbox();
+    Inbox inbox = spool_.ReadInbox();
+    if (job_.ends_with != 0 && kill(job_.ends_with, 0) != 0) inbox.flags.insert(Flag::kKill);
     for (const Flag flag : inbox.flags) {
       if (obeyed_.insert(flag).second) Obey(flag);
     }
@@ -99,12 +114,14 @@ class Relay {
   }
 
   void Obey(Flag flag) {
+    asked_for_end_ |= flag != Flag::kInputEnded;
     if (flag == Flag::kOutputClosed) child_.output.Close();
     if (flag == Flag::kErrorsClosed) child_.errors.Close();
     // srun would answer these two by killing the ranks, and their recorders with them.
     if (flag == Flag::kInterrupt && is_srun()) return SignalRanks(SIGINT);
     if (flag == Flag::kTerminate && is_srun()) return SignalRanks(SIGTERM);
-    if (flag == Flag::kInterrupt) InterruptGroup(child_.id());
+    // `record` passes on a signal that a process sent, so with killpg the program would get two.
+    if (flag == Flag::kInterrupt) LastSignal(SIGINT).AimAt(child_.id());
     if (flag == Flag::kTerminate) kill(child_.id(), SIGTERM);
     if (flag == Flag::kKill) killpg(child_.id(), SIGKILL);
   }
@@ -143,6 +160,8 @@ class Relay {
   const Role role_;
   const Clock::time_point began_ = Clock::now();
   Fate fate_ = Fate::kRanItsCourse;
+  bool asked_for_end_ = false;
+  const LastSignal last_{SIGKILL};
   Subprocess child_;
   Stream output_;
   Stream errors_;

@@ -13,6 +13,7 @@ namespace warptape::target {
 enum class Role : bool { kBuild, kProgram };
 
 // Runs a command to its end. Output that the disk refuses is a trouble, and does not stop it.
+// If either this process or the command is killed, so is the command's process group.
 [[nodiscard]] Outcome RunSpooled(const std::vector<std::string>& command, Role role,
                                  const Spool& spool, const Job& job);
 

@@ -1,13 +1,14 @@
 #include "recorder/target/runner/session.h"
 
 #include <poll.h>
-#include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <deque>
 
 #include "recorder/target/bundle.h"
 #include "recorder/target/libraries.h"
+#include "recorder/target/runner/locks.h"
 #include "recorder/target/runner/receiver.h"
 #include "recorder/target/runner/shipper.h"
 #include "recorder/target/runner/slurm.h"
@@ -18,17 +19,60 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// How long a session waits for the run's last one to see that its connection is gone.
+constexpr std::chrono::milliseconds kHandover(2000);
+// For a supervisor that has written its outcome, and is about to end.
+constexpr std::chrono::milliseconds kLastBreath(200);
+
+void Discard(const Spool& spool) {
+  SlurmWatch slurm(spool);
+  if (slurm.Follows()) {
+    if (!ParseOutcome(TextIn(spool / "ended"))) slurm.Raise(Flag::kKill);
+    slurm.RemoveLog();
+  } else if (spool.started() && !spool.outcome()) {
+    // It would also die of the folder's going, but might hold the workspace a little longer.
+    spool.Raise(Flag::kKill);
+    const auto deadline = std::chrono::steady_clock::now() + kHandover;
+    while (!spool.outcome() && std::chrono::steady_clock::now() < deadline) {
+      poll(nullptr, 0, kSpoolPollMilliseconds);
+    }
+  }
+  spool.Remove();
+}
+
+void DiscardAbandoned(const fs::path& root, const std::vector<std::string>& starts) {
+  if (starts.empty() || !fs::exists(root / "runs")) return;
+  for (const std::string& start : starts) CheckRunId(start);
+  for (const fs::path& folder : fs::directory_iterator(root / "runs")) {
+    const std::string run = folder.filename();
+    try {
+      if (std::ranges::any_of(starts, [&](const auto& start) { return run.starts_with(start); })) {
+        Discard(Spool(root, {.run = run}));
+      }
+    } catch (const std::exception&) {
+      // Another night may be at it too. Either way, tonight's run does not depend on it.
+      continue;
+    }
+  }
+}
+
 class Session {
  public:
   Session(Channel& channel, const fs::path& root, const Open& open)
-      : channel_(channel), spool_(root, open), has_workspace_(!open.workspace.empty()) {}
+      : channel_(channel), spool_(root, open) {
+    DiscardAbandoned(root, open.abandoned);
+    if (!spool_.started() && !claim_.Take(kHandover)) claim_.Seize();
+  }
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
-  // Uploads for a run that never started are of no use to anyone.
+  // Uploads for a run that never started are of no use to anyone, but a later session's are its
+  // own.
   ~Session() {
+    if (!claim_.held()) return;
     std::error_code ignored;
     if (!spool_.started()) fs::remove_all(spool_.path(), ignored);
+    fs::remove(spool_.ClaimPath(), ignored);
   }
 
   [[noreturn]] void Serve() {
@@ -62,18 +106,36 @@ class Session {
     return slurm_.Follows() ? kSlurmPollMilliseconds : kSpoolPollMilliseconds;
   }
 
-  void Handle(const Offer& offer) {
+  // A later session has the host's ear, if this one has lost its claim.
+  void Prepare() {
+    if (!claim_.held()) throw ConnectionLost();
     spool_.Create();
-    const fs::path folder = spool_.FolderOf(offer.area);
-    if (offer.area == Area::kWork && has_workspace_) {
-      fs::create_directories(folder);
-      fs::permissions(folder, fs::perms::owner_all);
-      workspace_lock_ = Stream::OpenToAppend(folder.string() + ".lock");
-      if (!TryLock(workspace_lock_, LOCK_EX)) {
+  }
+
+  void ConfirmStart() {
+    workspace_lock_.Release();
+    fs::remove(spool_.ClaimPath());
+    channel_.Send(Opened{.started = true});
+  }
+
+  void LockWorkspace(const fs::path& folder) {
+    fs::create_directories(folder);
+    fs::permissions(folder, fs::perms::owner_all);
+    if (!workspace_lock_.Take(kLastBreath)) {
+      if (TextIn(spool_.WorkspaceStamp()) != spool_.open().run) {
         throw Error(ErrorKind::kUsage, "another run is using {}. Wait for it to end.",
                     folder.string());
       }
-      ReplaceText(spool_.WorkspaceStamp(), spool_.open().run);
+      workspace_lock_.Seize();
+    }
+    ReplaceText(spool_.WorkspaceStamp(), spool_.open().run);
+  }
+
+  void Handle(const Offer& offer) {
+    Prepare();
+    const fs::path folder = spool_.FolderOf(offer.area);
+    if (offer.area == Area::kWork && !spool_.open().workspace.empty()) {
+      LockWorkspace(folder);
       RemoveWithdrawn(offer, folder);
     }
     ReceiveFiles(channel_, offer, folder);
@@ -94,16 +156,15 @@ class Session {
     if (!job.cuda.empty() && !job.slurm.used && !fs::is_directory(fs::path(job.cuda) / "bin")) {
       throw Error(ErrorKind::kUsage, "{} is no CUDA toolkit: it has no bin folder", job.cuda);
     }
-    spool_.Create();
+    Prepare();
     if (!spool_.started()) (job.slurm.used ? SubmitToSlurm : StartSupervisor)(spool_, job);
-    workspace_lock_.Close();
-    channel_.Send(Opened{.started = true});
+    ConfirmStart();
   }
 
   void Handle(const Array& array) {
-    spool_.Create();
+    Prepare();
     if (!spool_.started()) SubmitArray(spool_, array);
-    channel_.Send(Opened{.started = true});
+    ConfirmStart();
   }
 
   void Handle(const Attach& attach) { shipper_.emplace(channel_, spool_, attach); }
@@ -124,7 +185,7 @@ class Session {
 
   void Handle(const Release& /*release*/) {
     if (slurm_.Follows()) slurm_.RemoveLog();
-    fs::remove_all(spool_.path());
+    spool_.Remove();
     channel_.Send(Released{});
   }
 
@@ -132,8 +193,8 @@ class Session {
 
   Channel& channel_;
   const Spool spool_;
-  const bool has_workspace_;
-  Stream workspace_lock_;
+  LockFile claim_{spool_.ClaimPath()};
+  LockFile workspace_lock_{spool_.FolderOf(Area::kWork) += ".lock"};
   SlurmWatch slurm_{spool_};
   std::optional<Outcome> outcome_;
   std::optional<Shipper> shipper_;

@@ -16,6 +16,8 @@ Shipper::State Shipper::Step(const std::optional<Outcome>& outcome) {
 
   FileSet files;
   AddFolder(kTapesFolder, spool_ / kTapesFolder, files);
+  // NFS shows the recorder's scratch file under such a name, though that has been removed.
+  std::erase_if(files, [](const auto& file) { return file.first.starts_with("tapes/.nfs"); });
   std::uint64_t backlog = 0;
   if (outcome) {
     AddFolder(kResultsFolder, spool_ / kResultsFolder, files);

@@ -1,4 +1,5 @@
 // Submitting a job, and being one.
+#include <fcntl.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -48,6 +49,7 @@ void Store(const Spool& spool, const Job& job) {
   Channel channel(file, file, "the spool");
   channel.Send(spool.open());
   channel.Send(job);
+  ReserveOutcome(Stream::OpenToAppend(spool / "ended"));
 }
 
 // Leaves each run its job's id, or else gives the outcome that they all have.
@@ -98,7 +100,7 @@ volatile std::sig_atomic_t asked_to_end = 0;
 void SubmitToSlurm(const Spool& spool, const Job& job) {
   const Stream begun = spool.Begin();
   Store(spool, job);
-  Spool::End(begun, Submit(OptionsFor(job), {&spool, 1}));
+  WriteOutcome(begun, Submit(OptionsFor(job), {&spool, 1}));
 }
 
 void SubmitArray(const Spool& spool, const Array& array) {
@@ -113,11 +115,11 @@ void SubmitArray(const Spool& spool, const Array& array) {
     for (std::span rest(runs); !rest.empty();) {
       const std::span part = rest.first(std::min(rest.size(), kLargestArray));
       const Outcome outcome = Submit(options, part);
-      for (const Spool& run : part) Spool::End(run.Begin(), outcome);
+      for (const Spool& run : part) WriteOutcome(run.Begin(), outcome);
       rest = rest.subspan(part.size());
     }
   }
-  Spool::End(begun, {});
+  WriteOutcome(begun, {});
 }
 
 int RunSlurmTask(const fs::path& root, const std::vector<std::string>& runs) {
@@ -132,7 +134,7 @@ int RunSlurmTask(const fs::path& root, const std::vector<std::string>& runs) {
   ReplaceText(spool / "running", "");
   Outcome outcome = Supervise(spool, job);
   if (asked_to_end != 0 && outcome.status == 0) outcome.status = 128 + SIGTERM;
-  ReplaceText(spool / "ended", FormatOutcome(outcome));
+  WriteOutcome(Stream::Open(spool / "ended", O_WRONLY), outcome);
   return outcome.status;
 }
 

@@ -16,7 +16,7 @@ constexpr auto kShortestPause = 100ms;
 constexpr auto kLongestPause = 15s;
 // For a controller that restarts.
 constexpr auto kLongestSilence = 15min;
-// NFS hides another node's new file for up to a minute.
+// Some mounts of NFS hide another node's writes for up to a minute.
 constexpr auto kLongestLag = 70s;
 // One empty answer is too little to give a job up for.
 constexpr auto kSecondLook = 500ms;

@@ -6,14 +6,18 @@
 #include <unistd.h>
 
 #include <sstream>
+#include <thread>
+
+#include "recorder/target/runner/locks.h"
 
 namespace warptape::target {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Written at the start, so that the outcome needs no new room on a disk that has filled up.
-constexpr std::size_t kStatusSize = 4096;
+constexpr std::size_t kOutcomeSize = 4096;
+// It comes first in the file, and is written last.
+constexpr std::string_view kWholeMark = "=";
 
 constexpr std::string_view kFlagPrefix = "flag-";
 constexpr std::string_view kBlockPrefix = "block-";
@@ -37,6 +41,17 @@ void Spool::Create() const {
   for (const std::string_view file : {kOutputFile, kErrorsFile}) Stream::OpenToAppend(path_ / file);
 }
 
+void Spool::Remove() const {
+  std::error_code code;
+  for (int attempt = 0; attempt < 20; ++attempt) {
+    fs::remove_all(path_, code);
+    if (!code) fs::remove(ClaimPath(), code);
+    if (!code) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(kSpoolPollMilliseconds));
+  }
+  throw Error(ErrorKind::kSystem, "cannot remove {}: {}", path_.string(), code.message());
+}
+
 fs::path Spool::FolderOf(Area area) const {
   if (area == Area::kWork) return work_;
   if (area == Area::kProgram) return path_ / "program";
@@ -51,14 +66,9 @@ Stream Spool::Begin() const {
   const fs::path draft = path_ / "status.new";
   Stream status = Stream::Open(draft, O_WRONLY | O_CREAT);
   if (!TryLock(status, LOCK_EX)) throw Error(ErrorKind::kSystem, "the run is starting twice");
-  status.Write(Bytes(kStatusSize));
+  ReserveOutcome(status);
   fs::rename(draft, path_ / "status");
   return status;
-}
-
-void Spool::End(const Stream& begun, const Outcome& outcome) {
-  lseek(begun.number(), 0, SEEK_SET);
-  begun.Write(AsBytes(FormatOutcome(outcome).substr(0, kStatusSize)));
 }
 
 std::optional<Outcome> Spool::outcome() const {
@@ -97,14 +107,21 @@ Inbox Spool::ReadInbox() const {
   return inbox;
 }
 
-std::string FormatOutcome(const Outcome& outcome) {
-  return fmt::format("{} {}\n{}", outcome.status, fmt::underlying(outcome.fate),
-                     fmt::join(outcome.troubles, "\n"));
+void ReserveOutcome(const Stream& file) { file.Write(Bytes(kOutcomeSize)); }
+
+void WriteOutcome(const Stream& file, const Outcome& outcome) {
+  const std::string text = fmt::format("{} {}\n{}", outcome.status, fmt::underlying(outcome.fate),
+                                       fmt::join(outcome.troubles, "\n"));
+  lseek(file.number(), std::ssize(kWholeMark), SEEK_SET);
+  file.Write(AsBytes(text.substr(0, kOutcomeSize - kWholeMark.size())));
+  lseek(file.number(), 0, SEEK_SET);
+  file.Write(AsBytes(kWholeMark));
 }
 
 std::optional<Outcome> ParseOutcome(std::string text) {
+  if (!text.starts_with(kWholeMark)) return {};
   std::erase(text, '\0');
-  std::istringstream lines(text);
+  std::istringstream lines(text.substr(kWholeMark.size()));
   Outcome outcome;
   int fate = 0;
   if (!(lines >> outcome.status >> fate)) return {};
@@ -121,12 +138,6 @@ void ReplaceText(const fs::path& path, std::string_view text) {
   const fs::path draft = fs::path(path) += ".new";
   Stream::Open(draft, O_WRONLY | O_CREAT | O_TRUNC).Write(AsBytes(text));
   fs::rename(draft, path);
-}
-
-bool TryLock(const Stream& file, int mode) {
-  if (flock(file.number(), mode | LOCK_NB) == 0) return true;
-  if (errno == EWOULDBLOCK) return false;
-  throw SystemError("cannot lock files here; choose another folder with --spool");
 }
 
 }  // namespace warptape::target

@@ -6,7 +6,7 @@
 //   tapes/, results/ the files to send back
 //   inbox/           flags, and the blocks of input that the program has not yet been given
 //   job, slurm-id    for Slurm: what to do, and the job that will
-//   running, ended   for Slurm: its process has begun; its outcome
+//   running, ended   for Slurm: its process has begun; room for its outcome
 //   program/, libraries/, work/   what was uploaded
 #pragma once
 
@@ -36,6 +36,8 @@ class Spool {
 
   // Creates whatever part of the folder is not there yet.
   void Create() const;
+  // Also while another process removes it, or still writes to it.
+  void Remove() const;
 
   [[nodiscard]] std::filesystem::path operator/(std::string_view name) const {
     return path_ / name;
@@ -44,13 +46,14 @@ class Spool {
   [[nodiscard]] const std::filesystem::path& root() const { return root_; }
   [[nodiscard]] const Open& open() const { return open_; }
   [[nodiscard]] std::filesystem::path FolderOf(Area area) const;
+  // The lock of the one session that may prepare the run. It is removed once the run has started.
+  [[nodiscard]] std::filesystem::path ClaimPath() const { return root_ / "starting" / open_.run; }
   // It holds the id of the run that last filled the workspace.
   [[nodiscard]] std::filesystem::path WorkspaceStamp() const;
 
   [[nodiscard]] bool started() const;
   // Marks the run as started. It counts as running until every copy of the result is closed.
   [[nodiscard]] Stream Begin() const;
-  static void End(const Stream& begun, const Outcome& outcome);
   // Nothing while the run goes on.
   [[nodiscard]] std::optional<Outcome> outcome() const;
 
@@ -66,16 +69,16 @@ class Spool {
   std::filesystem::path work_;
 };
 
-// As the spool's files hold it.
-[[nodiscard]] std::string FormatOutcome(const Outcome& outcome);
+// An outcome's file is made at the start. It then needs no room on a disk that has filled up, and
+// NFS cannot hide it from a reader that has looked too early.
+void ReserveOutcome(const Stream& file);
+void WriteOutcome(const Stream& file, const Outcome& outcome);
+// Nothing, until all of it has been written.
 [[nodiscard]] std::optional<Outcome> ParseOutcome(std::string text);
 
 // Empty if there is no such file.
 [[nodiscard]] std::string TextIn(const std::filesystem::path& path);
 // A reader sees all of `text` or none.
 void ReplaceText(const std::filesystem::path& path, std::string_view text);
-
-// Takes flock(2)'s `mode` on a file, unless another process stands in the way.
-[[nodiscard]] bool TryLock(const Stream& file, int mode);
 
 }  // namespace warptape::target

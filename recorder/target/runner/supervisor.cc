@@ -139,7 +139,7 @@ void LeaveLogin() {
 // NOLINTNEXTLINE(bugprone-exception-escape): to die is right; to unwind the session is not.
 [[noreturn]] void BeSupervisor(const Spool& spool, const Job& job, const Stream& begun) noexcept {
   LeaveLogin();
-  Spool::End(begun, Supervise(spool, job));
+  WriteOutcome(begun, Supervise(spool, job));
   _exit(EXIT_SUCCESS);
 }
 
@@ -180,7 +180,7 @@ void StartSupervisor(const Spool& spool, const Job& job) {
   const pid_t child = fork();
   if (child == 0) BeSupervisor(spool, job, begun);
   if (child < 0) {
-    Spool::End(begun, {.troubles = {SystemError("cannot start a process on the target").what()}});
+    WriteOutcome(begun, {.troubles = {SystemError("cannot start a process on the target").what()}});
   }
 }
 

@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import subprocess
 
 import pytest
 
@@ -12,6 +11,9 @@ from support.product import Warptape
 from support.slurm import slurm  # noqa: F401
 from support.sshd import Sshd, wait_until
 from support.suites import Suite
+
+# One cluster serves them all.
+pytestmark = pytest.mark.xdist_group("slurm")
 
 
 @pytest.fixture
@@ -24,26 +26,18 @@ def target(suite):
     return f'[[target]]\nhost = "slurm:"\nspool = "{suite.folder}/spool"\n'
 
 
-def start(suite, *arguments):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
-    command = suite.warptape.command(*arguments)
-    return subprocess.Popen(
-        command, cwd=suite.folder, env=suite.environment, start_new_session=True, text=True, **pipes
-    )
-
-
 def record(suite, *rest):
     return ["record", "--target", "slurm:", "--spool", "spool", "-o", "run.wtape", *rest]
 
 
-@pytest.fixture(scope="module", autouse=True)
+@pytest.fixture(scope="session", autouse=True)
 def overdue(slurm, executable, build, tmp_path_factory):  # noqa: F811
     """A night whose job is past its time. Slurm looks only every 30 s, so the other tests go on."""
     folder = tmp_path_factory.mktemp("overdue")
     suite = Suite(Warptape(executable, folder), build, slurm.environment)
     suite.write(target(suite), late='gpus = 0\nsbatch = ["--job-name=late"]')
     suite.script("late", "sleep 200")
-    with start(suite, "nightly", "suite.toml", "--json") as process:
+    with suite.start("nightly", "suite.toml", "--json") as process:
         slurm("scontrol", "update", f"job={slurm.wait_for('late', 'running')}", "EndTime=now+1")
         yield process
         process.terminate()
@@ -66,7 +60,7 @@ def test_a_refused_job_gives_slurms_reason(suite, cluster, warptape):
 
 def test_an_interrupt_cancels_a_job_that_waits(suite, cluster):
     held = ["--sbatch=--hold", "--sbatch=--job-name=held"]
-    with start(suite, *record(suite, *held, "--", "true")) as process:
+    with suite.start(*record(suite, *held, "--", "true")) as process:
         assert "submitted Slurm job" in process.stderr.readline()
         os.killpg(process.pid, signal.SIGINT)
         assert "was cancelled" in process.communicate(timeout=60)[1]
@@ -76,7 +70,7 @@ def test_an_interrupt_cancels_a_job_that_waits(suite, cluster):
 
 def test_an_interrupt_reaches_every_rank_and_their_tapes_come_back(suite, cluster, warptape):
     program = ["--", "sh", "-c", "echo up; exec sleep 100"]
-    with start(suite, *record(suite, "--ranks", 2, *program)) as process:
+    with suite.start(*record(suite, "--ranks", 2, *program)) as process:
         assert [process.stdout.readline() for _ in range(2)] == ["up\n", "up\n"]
         os.killpg(process.pid, signal.SIGINT)
         process.communicate(timeout=60)
@@ -90,6 +84,7 @@ def test_cases_go_out_as_arrays_from_behind_ssh_and_survive_a_cut(
     sshd = Sshd(tmp_path_factory.mktemp("sshd"), [pytestconfig.rootpath], cluster.variables)
     link = Link(sshd.port)
     try:
+        sshd.install(suite.warptape)
         suite.environment = sshd.environment
         sshd.add_host("far", f"Port {link.port}")
         head = '[[target]]\nhost = "slurm:far"\nsbatch = ["--job-name=array"]'
@@ -128,7 +123,7 @@ def test_cancelled_and_pre_empted_jobs_are_reported_as_such(suite, cluster):
     )
     for name in ("stopped", "ousted"):
         suite.script(name, f"touch {suite.folder}/{name}.begun; sleep 100")
-    with start(suite, "nightly", "suite.toml", "--json", "--approve") as process:
+    with suite.start("nightly", "suite.toml", "--json", "--approve") as process:
         wait_until(lambda: len(list(suite.folder.glob("*.begun"))) == 2, "the jobs run")
         cluster("scancel", *cluster.jobs("stopped"), cluster.wait_for("queued", "pending"))
         cluster("sbatch", "-p", "urgent", "--gres=gpu:2", "-o", "/dev/null", "--wrap", "true")
@@ -140,6 +135,19 @@ def test_cancelled_and_pre_empted_jobs_are_reported_as_such(suite, cluster):
         "ousted": "pre-empted",
         "fine": "approved",
     }
+
+
+def test_the_jobs_of_a_killed_night_are_cancelled_by_the_next(suite, cluster):
+    suite.write(target(suite), runs='sbatch = ["-Jorphan"]', waits='sbatch = ["-Jorphan", "-H"]')
+    suite.script("runs", f"touch {suite.folder}/begun; sleep 100")
+    with suite.start("nightly", "suite.toml") as process:
+        wait_until((suite.folder / "begun").exists, "one job runs")
+        cluster.wait_for("orphan", "pending")
+        process.kill()
+    suite.write(target(suite), heat="")
+    suite("--approve")
+    wait_until(lambda: not cluster.jobs("orphan", states="pending,running"), "the jobs are gone")
+    assert not [*suite.folder.glob("spool/runs/*"), *suite.folder.glob("spool/slurm/*")]
 
 
 def test_a_job_that_slurm_times_out_is_reported_as_such(overdue):

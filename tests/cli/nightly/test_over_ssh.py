@@ -4,20 +4,7 @@ import json
 import socket
 import subprocess
 
-import pytest
-
-from support.link import Link
-
 MIB = 1 << 20
-
-
-@pytest.fixture
-def link(suite, sshd):
-    suite.environment = sshd.environment
-    relay = Link(sshd.port)
-    sshd.add_host("far", f"Port {relay.port}")
-    yield relay
-    relay.close()
 
 
 def size_of(folder):

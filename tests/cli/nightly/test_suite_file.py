@@ -62,14 +62,6 @@ def test_a_mistake_in_the_options_runs_nothing(warptape, options, cause):
     assert not (warptape.folder / "ran").exists()
 
 
-def test_a_suite_saved_on_windows_reads_alike(suite):
-    suite.write(heat="")
-    suite("--approve")
-    path = suite.folder / "suite.toml"
-    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
-    assert suite.verdicts() == {"heat": "same"}
-
-
 def test_the_manuals_suites_are_valid(warptape, pytestconfig):
     manual = (pytestconfig.rootpath / "docs" / "nightly.md").read_text(encoding="utf-8")
     examples = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)

@@ -46,7 +46,7 @@ def test_each_case_gets_its_own_verdict_and_only_the_same_passes(suite, warptape
         "fault": "fault",
         "hang": "hang",
     }
-    others = {"killed": "", "stuck": "timeout = 1", "missing": "", "idle": ""}
+    others = {"killed": "", "stuck": "timeout = 0.2", "missing": "", "idle": ""}
     suite.write(**dict.fromkeys(behaviours | others, ""))
     suite("--approve")
     suite.write(**dict.fromkeys(behaviours, "") | others)
@@ -110,6 +110,24 @@ def test_a_plans_tolerances_apply_and_the_case_overrides_the_suite(suite):
     for name in ("lenient", "strict"):
         suite.program(name, "bug")
     assert suite.verdicts(status=1) == {"lenient": "same", "strict": "regression"}
+
+
+def test_a_case_can_turn_off_what_the_suite_turns_on(suite):
+    suite.write("record.until_nan = true", watched="", plain="record.until_nan = false")
+    for name in ("watched", "plain"):
+        suite.program(name, before=f"cat /proc/$PPID/cmdline > {name}.command")
+    suite("--approve")
+    assert "--until-nan" in (suite.folder / "watched.command").read_text()
+    assert "--until-nan" not in (suite.folder / "plain.command").read_text()
+
+
+def test_the_last_night_of_each_case_is_approved(suite):
+    suite.write(heat="", scan="")
+    first = suite(status=3)
+    second = suite("--case", "scan", status=3)
+    approved = suite("--approve", "--night", "last")
+    assert approved["heat"]["entry"] == first["heat"]["entry"]
+    assert approved["scan"]["entry"] == second["scan"]["entry"]
 
 
 def test_fingerprints_that_differ_have_both_builds_captured_at_the_candidate(suite, warptape):
@@ -199,7 +217,7 @@ def test_bisect_gives_gits_statuses_and_keeps_nothing(suite, script, status):
     suite.write(heat="")
     suite("--approve")
     before = sorted(suite.archive.rglob("*"))
-    suite.write(heat="timeout = 1" if "sleep" in script else "")
+    suite.write(heat="timeout = 0.2" if "sleep" in script else "")
     suite.script("heat", script)
     suite("--bisect", status=status)
     assert sorted(suite.archive.rglob("*")) == before
@@ -235,13 +253,10 @@ def test_git_bisect_finds_the_commit_past_one_that_does_not_build(suite, warptap
     assert "git bisect skip" in git("bisect", "log")
 
 
-def test_an_interrupted_night_stops_its_programs_and_still_reports(suite, warptape):
+def test_an_interrupted_night_stops_its_programs_and_still_reports(suite):
     suite.write(first="", second="")
     suite.script("first", "touch begun; sleep 100")
-    command = warptape.command("nightly", "suite.toml", "--json", "--jobs", 1, "--approve")
-    with subprocess.Popen(
-        command, cwd=suite.folder, stdout=subprocess.PIPE, start_new_session=True
-    ) as process:
+    with suite.start("nightly", "suite.toml", "--json", "--jobs", 1, "--approve") as process:
         wait_until((suite.folder / "begun").exists, "the first case runs")
         os.killpg(process.pid, signal.SIGINT)
         report = json.loads(process.communicate(timeout=60)[0])

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from support.link import Link
+from support.namespace import small  # noqa: F401
 from support.sshd import sshd  # noqa: F401
 
 
@@ -56,6 +57,7 @@ class Remote:
 
 @pytest.fixture
 def remote(warptape, sshd):  # noqa: F811
+    sshd.install(warptape)
     runner = Remote(warptape, sshd)
     yield runner
     for process in runner.started:

@@ -1,6 +1,8 @@
 """Reaching a target, and what is said when that fails."""
 
+import os
 import socket
+import time
 
 import pytest
 
@@ -14,7 +16,8 @@ def test_a_run_takes_one_login_and_leaves_only_the_tape_and_the_bundle(remote, s
     assert sshd.runs() == []
 
 
-def test_the_bundle_is_sent_once(remote, link):
+def test_the_bundle_is_sent_once(remote, sshd, link):
+    sshd.uninstall()
     remote("true")
     first = link.bytes["up"]
     remote("true", "--force")
@@ -22,11 +25,23 @@ def test_the_bundle_is_sent_once(remote, link):
     assert link.bytes["up"] - first < 50_000
 
 
-def test_half_a_bundle_is_never_used(remote, sshd, link):
+def test_half_a_bundle_is_never_used_and_the_whole_is_sent_again(remote, sshd, link):
+    sshd.uninstall()
     link.cuts["up"] = [remote.warptape.path.stat().st_size // 2]
-    remote("true", status=125)
-    remote("true")
+    assert "reconnecting" in remote("true").stderr
+    sshd.family.assert_nothing_left()
     assert len(list(sshd.spool.glob("bundles/*"))) == 1
+
+
+def test_installing_removes_what_a_killed_shell_left_and_bundles_long_unused(remote, sshd):
+    sshd.uninstall()
+    ages = {"used": 29, "unused": 32, "arriving.1": 0.5, "half.2": 1.5}
+    for name, days in ages.items():
+        (sshd.spool / "bundles" / name).mkdir(parents=True)
+        os.utime(sshd.spool / "bundles" / name, 2 * (time.time() - days * 86400,))
+    remote("true")
+    left = [name for name in ages if (sshd.spool / "bundles" / name).exists()]
+    assert left == ["used", "arriving.1"]
 
 
 def test_a_jump_host_and_settings_for_interactive_use_come_from_sshs_configuration(remote, sshd):
@@ -80,6 +95,7 @@ def test_an_existing_tape_is_refused_before_anything_runs(remote, sshd):
 
 
 def test_the_spool_folder_stays_text(remote, sshd):
+    sshd.uninstall()
     remote("true", "--spool", "it's-$(id)")
     assert (sshd.home / "it's-$(id)/bundles").is_dir()
     assert not sshd.spool.exists()

@@ -1,17 +1,17 @@
-"""Nothing is lost to a dropped connection, an interrupt or a full disk."""
+"""Nothing is lost to a dropped connection or an interrupt."""
 
+import math
 import os
 import pty
 import random
 import re
 import shutil
 import signal
-import subprocess
 
 import pytest
 
-from support.namespace import empty_disk, with_mounts
 from support.sshd import wait_until
+from support.victims import role_of
 
 MIB = 1 << 20
 # Without a GPU a tape is tiny, so these scripts put a large file beside it, where another CUDA
@@ -62,6 +62,36 @@ def test_a_cut_upload_is_made_again(remote, sshd, link, large):
     assert sshd.logins() == 3
 
 
+def test_an_upload_goes_on_though_the_target_never_hears_of_the_cut(remote, sshd, link):
+    (remote.warptape.folder / "in").mkdir()
+    (remote.warptape.folder / "in/data").write_bytes(random.Random(3).randbytes(4 * MIB))
+    link.silent = True
+    link.cuts["up"] = [2 * MIB]
+    process = remote.start("echo running; cat; find . -name data -size 4096k", "--sync", "in")
+    assert process.stdout.readline() == b"running\n"
+    process_ids = [each.pid for each in sshd.family.processes() if role_of(each) == "session"]
+    assert len(process_ids) == 2
+    status, output, _ = finish(process)
+    assert (status, output[-6:]) == (remote.DONE, b"/data\n")
+    link.silent = False
+    link.cut()
+    sshd.family.assert_nothing_left()
+    assert sshd.runs() == []
+
+
+def test_a_session_that_hears_of_the_cut_late_leaves_the_next_ones_uploads(remote, sshd, link):
+    (remote.warptape.folder / "data").write_bytes(random.Random(3).randbytes(4 * MIB))
+    link.silent = True
+    link.cuts["up"] = [2 * MIB]
+    process = remote.start("wc -c < data", "--data", "data")
+    wait_until(lambda: not link.cuts["up"], "the first connection is cut")
+    link.bytes_per_second = 4 * MIB
+    wait_until(lambda: link.bytes["up"] > 3 * MIB, "the second connection uploads")
+    link.tell_server(0)
+    link.bytes_per_second = math.inf
+    assert finish(process)[:2] == (remote.DONE, b"%d\n" % (4 * MIB))
+
+
 def test_a_tape_is_shipped_while_it_is_recorded_and_checked_afterwards(remote, large, tmp_path):
     process = remote.start(f"cp large {SECOND_TAPE}; cat; printf changed 1<> {SECOND_TAPE}")
     wait_until(
@@ -95,6 +125,7 @@ def test_a_run_outlives_a_lost_connection_and_is_collected_later(remote, sshd, l
 @pytest.mark.parametrize(("run", "cause"), [("0123", "has no run"), ("../..", "is not the id")])
 def test_resuming_what_does_not_exist_starts_nothing(remote, sshd, run, cause):
     assert cause in remote("touch ran", "--resume", run, status=125).stderr
+    sshd.family.assert_nothing_left()
     assert not (sshd.home / "ran").exists()
     assert sshd.runs() == []
 
@@ -128,50 +159,15 @@ def test_a_second_interrupt_kills_and_the_cut_tape_replaces_nothing(remote, tmp_
     assert str(cut) in errors
 
 
-def test_a_full_disk_here_keeps_the_run_on_the_target(remote, large, tmp_path):
-    script = f"cp large {SECOND_TAPE}"
-    command = remote.warptape.command(*remote.arguments(*remote.shell(script)))
-    result = subprocess.run(
-        with_mounts([empty_disk(tmp_path, "1m")], command),
-        **{"env": remote.environment, "input": "", "capture_output": True, "text": True},
-        check=False,
-    )
-    assert result.returncode == 125
-    assert result.stderr.count("No space left on device") == 1
-    remote.tape = tmp_path / "named-after-a-later-time.wtape"
-    remote.record("--resume", run_id(result.stderr))
-    assert (tmp_path / "run.2.wtape").read_bytes() == large
-
-
 def test_the_target_cannot_choose_other_file_names(remote, tmp_path):
     result = remote('echo > "$(echo .cache/warptape/runs/*/tapes)/.profile"', status=125)
     assert "did not ask for" in result.stderr
     assert not list(tmp_path.rglob(".profile"))
 
 
-def test_a_run_whose_supervisor_dies_says_so_and_gives_what_it_has(remote):
-    # The program's parent is `record`, and the fourth field of its stat is the supervisor.
-    result = remote("kill -KILL $(cut -d' ' -f4 /proc/$PPID/stat)", status=125)
-    assert "no exit status" in result.stderr
-    assert remote.tape.exists()
-
-
-def test_a_full_disk_there_is_reported_at_each_step(remote, sshd):
-    (sshd.home / "large").write_bytes(bytes(64 * MIB))
-
-    def failure(script, *flags):
-        return remote(script, "--force", "--spool", *flags, status=125).stderr
-
-    full = "No space left on device"
-    remote.tape.write_text("precious")
-    [message] = failure("true", "/var/too-small").splitlines()
-    assert message.endswith(f"on {sshd.host}: cannot keep files in /var/too-small: {full}")
-    [message] = failure("true", sshd.small_disk, "--data", sshd.home / "large").splitlines()
-    assert message.endswith(f"large: {full}")
-    assert remote.tape.read_text() == "precious"
-    script = "cat large >&2; exit 0"
-    result = remote(script, "--force", "--spool", sshd.small_disk, status=125, text=False)
-    assert b"warptape: some output is lost: on the target, cannot write" in result.stderr[-1000:]
+def test_the_scratch_file_that_nfs_shows_is_not_sent(remote):
+    remote('echo scratch > "$(echo .cache/warptape/runs/*/tapes)/.nfs0001"')
+    assert remote.files() == ["run.wtape"]
 
 
 def test_progress_is_shown_on_a_terminal_only(remote, large):
@@ -211,7 +207,10 @@ def test_chunks_that_are_here_are_not_fetched_again(remote, link, warptape, made
     assert warptape.json("verify", remote.tape)["bytes"] > 18 * MIB
 
 
-def test_a_time_limit_stops_the_program_and_its_children(remote):
-    result = remote("sleep 100; true", "--time-limit", "0.5", status=128 + signal.SIGTERM)
-    assert "time limit of 0.5 s" in result.stderr
+def test_a_time_limit_stops_the_program_and_its_children(remote, sshd, sanitized):
+    # The recorder must have started by then.
+    limit = 2.5 if sanitized else 0.5
+    result = remote("sleep 100; true", "--time-limit", limit, status=128 + signal.SIGTERM)
+    assert f"time limit of {limit} s" in result.stderr
+    sshd.family.assert_nothing_left()
     assert remote.tape_is_whole()

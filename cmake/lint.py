@@ -14,7 +14,13 @@ import units
 
 # Configured without groups, so that it has the flags of each file.
 BUILD = "build/apart"
-BIOME = ["node_modules/.bin/biome", "ci", "--error-on-warnings", "--no-errors-on-unmatched"]
+BIOME = [
+    "node_modules/.bin/biome",
+    "ci",
+    "--error-on-warnings",
+    "--no-errors-on-unmatched",
+    "--colors=off",
+]
 WORK = Path("build/lint").resolve()
 CUDA = Path(".env/targets/x86_64-linux").resolve()
 # CMake has only nvcc's flags for these files, or none.

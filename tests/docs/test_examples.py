@@ -32,6 +32,7 @@ warptape() {
 """
 # What differs from one recording to the next: addresses, dates and durations.
 VARYING = re.compile(r"0x[\da-f]{8,}|\d{4}-\d\d-\d\d[ T][\d:]+| *\b[\d.]+ (ns|µs|ms|s)\b")
+COMMAND = re.compile(r"(?:^|\$ |run:? |local/bin/|- )warptape ([a-z].*)", re.M)
 LEFT_OUT = "..."
 
 
@@ -121,7 +122,7 @@ def test_no_example_slips_by_unrun(page):
 def test_every_example_has_real_commands_and_options(page, commands):
     """Those that cannot run, too."""
     for block in blocks(page.read_text(encoding="utf-8")):
-        for line in re.findall(r"(?:^|\$ |run:? |local/bin/|- )warptape ([a-z].*)", block.body, re.M):
+        for line in COMMAND.findall(block.body):
             words = shlex.split(line.partition(" -- ")[0], comments=True)
             command = tuple(words[:2]) if tuple(words[:2]) in commands else (words[0],)
             assert command in commands, line

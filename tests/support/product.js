@@ -6,7 +6,8 @@ import { join } from "node:path";
 
 export const root = join(import.meta.dirname, "../..");
 export const build = join(root, "build");
-export const program = join(build, process.env.WARPTAPE_SANITIZED ? "sanitize" : "", "bin/warptape");
+const variant = process.env.WARPTAPE_SANITIZED ? "sanitize" : "";
+export const program = join(build, variant, "bin/warptape");
 
 /** @param {string} name */
 export const sample = (name) => join(root, "samples/tapes", `${name}.wtape`);

@@ -1,6 +1,6 @@
 """How `nightly` and `archive` grow with the number of tapes, cases and nights.
 
-    nights.py [WARPTAPE [tapes|cases|nights]...]
+    nights.py [tapes|cases|nights]...
 
 Each figure is the CPU time of warptape's own process, without the programs that it runs.
 """
@@ -18,7 +18,7 @@ import numpy as np
 from support.product import Warptape
 from support.suites import Suite
 
-BUILD = Path(__file__).resolve().parents[2] / "build"
+BUILD = Path(os.environ.get("WARPTAPE_BUILD", Path(__file__).resolve().parents[2] / "build"))
 SIZES = (10, 100, 1000)
 
 
@@ -76,9 +76,9 @@ def nights(warptape, count):
 
 
 if __name__ == "__main__":
-    program = Path(sys.argv[1]).resolve() if sys.argv[1:] else BUILD / "bin/warptape"
+    program = BUILD / "bin/warptape"
     for measure in (tapes, cases, nights):
-        if sys.argv[2:] and measure.__name__ not in sys.argv[2:]:
+        if sys.argv[1:] and measure.__name__ not in sys.argv[1:]:
             continue
         rows = {}
         for size in SIZES:

@@ -62,15 +62,23 @@ def test_a_mistake_in_the_options_runs_nothing(warptape, options, cause):
     assert not (warptape.folder / "ran").exists()
 
 
-def test_the_manuals_suites_are_valid(warptape, pytestconfig):
-    manual = (pytestconfig.rootpath / "docs" / "nightly.md").read_text(encoding="utf-8")
-    examples = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
-    assert examples
-    for example in examples:
-        (warptape.folder / "suite.toml").write_text(example)
-        # This is refused only once the whole file has been read, and nothing runs.
-        result = warptape("nightly", "suite.toml", "--case", "none", status=2)
+def test_the_manuals_files_are_valid(warptape, pytestconfig):
+    pages = (pytestconfig.rootpath / "docs").glob("*.md")
+    manual = "".join(page.read_text(encoding="utf-8") for page in pages)
+    (warptape.folder / "warptape").mkdir()
+    kinds = set()
+    for example in re.findall(r"```toml\n(.*?)```", manual, re.DOTALL):
+        # A suite makes nightly read the other two kinds as well.
+        kind = "suite" if "[[case]]" in example else "targets" if "host =" in example else "plan"
+        files = {"suite": f'plan = "plan.toml"\n{GOOD}[[target]]\nhost = "lab"', kind: example}
+        kinds.add(kind)
+        for name in ("suite", "plan", "warptape/targets"):
+            (warptape.folder / f"{name}.toml").write_text(files.get(name.split("/")[-1], ""))
+        # This is refused only once all have been read, and nothing runs.
+        environment = {"XDG_CONFIG_HOME": str(warptape.folder)}
+        result = warptape("nightly", "suite.toml", "--case", "none", status=2, env=environment)
         assert "leaves nothing to run" in result.stderr
+    assert kinds == {"suite", "plan", "targets"}
 
 
 @pytest.mark.parametrize("service", ["cron", "GitHub Actions", "GitLab CI"])

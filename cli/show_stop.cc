@@ -125,7 +125,7 @@ void ShowStop(const Tape& tape, const StopView& stop, const std::optional<std::s
   const ChosenThread chosen = ChooseThread(tape, stop, thread);
   CallSite site{.stack = HostStackOf(tape, stop.operation->getHostStack())};
   const bool walk = Number(stop.operation_id) < kMostOperationsWalked;
-  if (walk) FindCallSites(tape, {{stop.operation_id, &site}});
+  if (walk) site = SiteOf(tape, stop.operation_id);
   if (json) {
     Json report = StopJson(tape, stop);
     AddCallSite(site, report);

@@ -17,12 +17,13 @@ std::string_view NameOf(schema::Place::Reader place) {
 
 }  // namespace
 
-std::vector<Argument> ArgumentsAt(const Tape& tape, const StopView& stop) {
+std::vector<Argument> ArgumentsAt(const Tape& tape, const StopView& stop, DebugTypes* known) {
   if (!stop.operation->isLaunch()) return {};
   const schema::Launch::Reader launch = stop.operation->getLaunch();
   const ByteView packed = AsBytes(launch.getArguments());
+  const schema::Kernel::Reader kernel = tape.definitions().kernel(launch.getKernel());
   const Signature signature =
-      DebugTypes(tape).SignatureOf(tape.definitions().kernel(launch.getKernel()));
+      known != nullptr ? known->SignatureOf(kernel) : DebugTypes(tape).SignatureOf(kernel);
   std::vector<Argument> arguments;
   for (const Parameter& parameter : signature.parameters) {
     const ByteView value = ValueOf(parameter, packed);

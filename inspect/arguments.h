@@ -10,6 +10,8 @@
 
 namespace warptape {
 
+class DebugTypes;
+
 // A word of an argument that points into a live buffer.
 struct ArgumentPointer {
   // Within the argument.
@@ -27,8 +29,9 @@ struct Argument {
   [[nodiscard]] bool is_buffer() const { return bytes.size() == 8 && !pointers.empty(); }
 };
 
-// Empty for an operation that is no launch.
-[[nodiscard]] std::vector<Argument> ArgumentsAt(const Tape& tape, const StopView& stop);
+// Empty for an operation that is no launch. Without `known`, it reads the kernel's module anew.
+[[nodiscard]] std::vector<Argument> ArgumentsAt(const Tape& tape, const StopView& stop,
+                                                DebugTypes* known = nullptr);
 
 // Numbers where the type is known, and otherwise hexadecimal.
 [[nodiscard]] std::string FormatArgument(const Parameter& parameter, ByteView bytes);

@@ -48,9 +48,11 @@ Target NamedTarget(const StopView& stop, const std::string& name) {
   if (number && name.starts_with("0x")) {
     target.buffer = stop.state.Containing(DeviceAddress{*number});
     if (target.buffer != nullptr) target.offset = *number - Number(target.buffer->address);
+  } else if (number) {
+    if (*number <= UINT32_MAX) target.buffer = stop.state.Find(static_cast<BufferId>(*number));
   } else {
     for (const auto& [id, buffer] : stop.state.buffers()) {
-      if (number ? *number != Number(id) : AsText(buffer.allocation->getName()) != name) continue;
+      if (AsText(buffer.allocation->getName()) != name) continue;
       if (target.buffer != nullptr) {
         throw Error(ErrorKind::kUsage, "buffers {} and {} are both named {}. Give the number.",
                     Number(target.buffer->id), Number(id), name);
@@ -66,8 +68,8 @@ Target NamedTarget(const StopView& stop, const std::string& name) {
   return target;
 }
 
-Target FindTarget(const Tape& tape, const StopView& stop, const std::string& name) {
-  const std::vector<Argument> arguments = ArgumentsAt(tape, stop);
+Target FindTarget(const StopView& stop, const std::vector<Argument>& arguments,
+                  const std::string& name) {
   if (name.starts_with("arg")) {
     const std::vector<std::string_view> parts = Split(std::string_view(name).substr(3), '+');
     const auto index = ParseNumber(parts.front());
@@ -167,19 +169,25 @@ StopId StopNumbered(const Tape& tape, std::int64_t number) {
 }
 
 bool WasRead(const StopView& stop, const BufferState& buffer) {
+  if (buffer.current.size() != ChunkCount(buffer.size)) return false;
+  // A halt's state has dropped what it did not read, which can be most buffers.
+  if (IsHalt(*stop.stop)) return true;
   for (const std::uint32_t unread : stop.stop->getUnread()) {
     if (BufferId{unread} == buffer.id) return false;
   }
-  return buffer.current.size() == ChunkCount(buffer.size);
+  return true;
 }
 
-Array SelectArray(const Tape& tape, const StopView& stop, const ArrayRequest& request) {
+Array SelectArray(const Tape& tape, const StopView& stop, const ArrayRequest& request,
+                  DebugTypes* known) {
+  DebugTypes own(tape);
+  DebugTypes& types = known != nullptr ? *known : own;
   Array array{.name = request.buffer};
   std::optional<ElementType> type;
   if (request.buffer == "shared" || request.buffer == "local") {
     array.contents = HaltMemoryAt(tape, stop, request);
   } else {
-    const Target target = FindTarget(tape, stop, request.buffer);
+    const Target target = FindTarget(stop, ArgumentsAt(tape, stop, &types), request.buffer);
     const BufferState& buffer = *target.buffer;
     if (!WasRead(stop, buffer)) {
       throw Error(ErrorKind::kUsage, "the contents of buffer {} were not recorded at stop {}",
@@ -188,7 +196,7 @@ Array SelectArray(const Tape& tape, const StopView& stop, const ArrayRequest& re
     array.buffer = buffer.id;
     array.contents = Contents(tape, buffer.size, buffer.current);
     array.start = target.offset;
-    type = DebugTypes(tape).TypeOf(*buffer.allocation, array.shape);
+    type = types.TypeOf(*buffer.allocation, array.shape);
     if (target.type) type = target.type;
   }
   if (request.type) type = ElementType::Parse(*request.type);

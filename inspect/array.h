@@ -12,6 +12,8 @@
 
 namespace warptape {
 
+class DebugTypes;
+
 struct ArrayRequest {
   // `argN`, a name, a buffer's number, a device address, `shared` or `local`.
   std::string buffer;
@@ -48,9 +50,9 @@ struct Array {
 // Whether the stop knows what the buffer held.
 [[nodiscard]] bool WasRead(const StopView& stop, const BufferState& buffer);
 
-// Throws kUsage, naming what there is to choose from.
-[[nodiscard]] Array SelectArray(const Tape& tape, const StopView& stop,
-                                const ArrayRequest& request);
+// Throws kUsage, naming what there is to choose from. `known` is as for ArgumentsAt.
+[[nodiscard]] Array SelectArray(const Tape& tape, const StopView& stop, const ArrayRequest& request,
+                                DebugTypes* known = nullptr);
 [[nodiscard]] Array OpenNpy(const std::filesystem::path& path);
 
 }  // namespace warptape

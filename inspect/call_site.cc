@@ -6,6 +6,7 @@
 #include <array>
 
 #include "inspect/text.h"
+#include "inspect/timeline.h"
 
 namespace warptape {
 namespace {
@@ -83,19 +84,29 @@ std::vector<HostFrame> HostStackOf(const Tape& tape, std::uint32_t id) {
   return stack;
 }
 
-void FindCallSites(const Tape& tape, const std::multimap<OperationId, CallSite*>& sites) {
-  OpenRanges ranges;
-  auto next = sites.begin();
-  for (EventStream events(tape); next != sites.end() && events.NextIntact();) {
-    if (events.event().isMark()) ranges.Take(events.event().getMark());
-    if (!events.event().isOperation()) continue;
-    const schema::Operation::Reader operation = events.event().getOperation();
-    for (; next != sites.end() && next->first == events.operation_id(); ++next) {
-      *next->second = {.stack = HostStackOf(tape, operation.getHostStack())};
-      // Ranges may have begun or ended in a frame that is lost.
-      if (events.frames_lost() == 0) next->second->ranges = ranges.Around(operation);
+CallSite SiteOf(const Timeline& run, OperationId operation) {
+  const Held<schema::Operation> held = run.tape().operation(operation);
+  CallSite site{.stack = HostStackOf(run.tape(), held->getHostStack())};
+  for (const MarkedRange& range : run.ranges) {
+    if (range.begin <= Number(operation) && Number(operation) < range.end &&
+        (range.thread == 0 || range.thread == held->getThread())) {
+      site.ranges.push_back(range.name);
     }
   }
+  return site;
+}
+
+CallSite SiteOf(const Tape& tape, OperationId operation) {
+  OpenRanges ranges;
+  EventStream events(tape);
+  while (events.NextIntact() && events.counts().operations <= Number(operation)) {
+    if (events.event().isMark()) ranges.Take(events.event().getMark());
+  }
+  const Held<schema::Operation> held = tape.operation(operation);
+  CallSite site{.stack = HostStackOf(tape, held->getHostStack())};
+  // Ranges may have begun or ended in a frame that is lost.
+  if (events.frames_lost() == 0) site.ranges = ranges.Around(*held);
+  return site;
 }
 
 }  // namespace warptape

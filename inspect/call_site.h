@@ -10,6 +10,8 @@
 
 namespace warptape {
 
+class Timeline;
+
 struct HostFrame {
   // Empty where its file has no symbol for it.
   std::string function;
@@ -48,7 +50,8 @@ class OpenRanges {
 // Empty for an id that the tape does not define.
 [[nodiscard]] std::vector<HostFrame> HostStackOf(const Tape& tape, std::uint32_t id);
 
-// Fills in each operation's site, in one walk from the start of the tape to the last of them.
-void FindCallSites(const Tape& tape, const std::multimap<OperationId, CallSite*>& sites);
+[[nodiscard]] CallSite SiteOf(const Timeline& run, OperationId operation);
+// The same, by a walk from the start of the tape.
+[[nodiscard]] CallSite SiteOf(const Tape& tape, OperationId operation);
 
 }  // namespace warptape

@@ -8,13 +8,21 @@ namespace {
 std::vector<ByteRange> ChangedPieces(const Timeline& timeline, StepIndex step, BufferIndex buffer,
                                      ByteRange range) {
   range.end = std::min(range.end, timeline.buffers[buffer].size);
+  const auto first = timeline.changes.begin() + timeline.steps[step].first_change;
+  const auto last = first + timeline.steps[step].change_count;
+  const auto place = [](const StepChange& change) {
+    return std::pair<BufferIndex, std::uint64_t>(change.buffer, change.chunk);
+  };
   std::vector<ByteRange> pieces;
-  timeline.ForEachChange(step, [&](const StepChange& change) {
-    const ByteRange piece =
-        range.Within({change.chunk * kChunkSize, (change.chunk + std::uint64_t{1}) * kChunkSize});
-    if (change.buffer == buffer && !piece.empty()) pieces.push_back(piece);
-  });
-  std::ranges::sort(pieces);
+  for (auto change = std::ranges::lower_bound(
+           first, last, std::pair<BufferIndex, std::uint64_t>(buffer, range.begin / kChunkSize), {},
+           place);
+       change != last && change->buffer == buffer; ++change) {
+    const std::uint64_t start = change->chunk * kChunkSize;
+    const ByteRange piece = range.Within({start, start + kChunkSize});
+    if (piece.empty()) break;
+    pieces.push_back(piece);
+  }
   return pieces;
 }
 
@@ -33,6 +41,19 @@ struct Versions {
 
 }  // namespace
 
+ByteRange DifferingHull(ByteView a, ByteView b) {
+  ByteRange hull{0, a.size()};
+  for (const std::size_t stride : {512U, 1U}) {
+    const auto skips = [&](std::uint64_t at) {
+      return hull.end - hull.begin >= stride && a[at] == b[at] &&
+             (stride == 1 || std::memcmp(&a[at], &b[at], stride) == 0);
+    };
+    while (skips(hull.begin)) hull.begin += stride;
+    while (skips(hull.end - stride)) hull.end -= stride;
+  }
+  return hull;
+}
+
 std::optional<Gap> ForEachChangedPiece(
     const Timeline& timeline, StepIndex step, BufferIndex buffer, ByteRange range,
     const std::function<bool(std::uint64_t, ByteView, ByteView)>& visit) {
@@ -49,13 +70,8 @@ ByteRange ChangedHull(const Timeline& timeline, StepIndex step, BufferIndex buff
   Versions versions;
   const auto narrow = [&](ByteRange piece) {
     if (versions.Read(timeline, step, buffer, piece)) return piece;
-    const std::uint64_t start = piece.begin;
-    const auto same = [&](std::uint64_t at) {
-      return versions.before[at - start] == versions.after[at - start];
-    };
-    while (!piece.empty() && same(piece.begin)) ++piece.begin;
-    while (!piece.empty() && same(piece.end - 1)) --piece.end;
-    return piece;
+    const ByteRange hull = DifferingHull(versions.before, versions.after);
+    return ByteRange{piece.begin + hull.begin, piece.begin + hull.end};
   };
   std::vector<ByteRange> pieces = ChangedPieces(timeline, step, buffer, range);
   ByteRange hull;

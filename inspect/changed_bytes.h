@@ -20,6 +20,9 @@ struct ByteRange {
   friend auto operator<=>(const ByteRange&, const ByteRange&) = default;
 };
 
+// From the first byte in which they differ to the last. They have one size.
+[[nodiscard]] ByteRange DifferingHull(ByteView a, ByteView b);
+
 // Calls `visit(offset, before, after)` for each piece of `range` in a chunk that the step changed,
 // until it returns false. Returns why not, where the tape lacks the bytes.
 std::optional<Gap> ForEachChangedPiece(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "inspect/arguments.h"
 #include "inspect/signature.h"
@@ -24,12 +25,13 @@ schema::Kernel::Reader KernelAt(const Tape& tape, StopId id) {
 Kernels KernelsNamed(const Tape& tape, const std::optional<std::string>& name) {
   Kernels found;
   std::vector<std::string> others;
+  std::set<std::string> seen;
   for (const auto& [id, kernel] : tape.definitions().kernels) {
     const Signature signature(kernel);
     if (!name || name == signature.name || name == signature.short_name ||
         name == AsText(kernel.getMangledName())) {
       found.push_back(kernel);
-    } else if (std::ranges::count(others, signature.short_name) == 0) {
+    } else if (seen.insert(signature.short_name).second) {
       others.push_back(signature.short_name);
     }
   }

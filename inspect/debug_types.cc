@@ -138,6 +138,7 @@ class Types {
 }  // namespace
 
 const DebugTypes::Module& DebugTypes::Load(std::uint32_t id) {
+  const std::scoped_lock lock(mutex_);
   const auto [entry, added] = modules_.try_emplace(id);
   Module& module = entry->second;
   const auto stored = tape_.definitions().modules.find(id);

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -13,6 +14,7 @@
 
 namespace warptape {
 
+// Reads each module once. Safe to use from many threads.
 class DebugTypes {
  public:
   explicit DebugTypes(const Tape& tape) : tape_(tape) {}
@@ -32,6 +34,7 @@ class DebugTypes {
   const Module& Load(std::uint32_t id);
 
   const Tape& tape_;
+  std::mutex mutex_;
   std::map<std::uint32_t, Module> modules_;
 };
 

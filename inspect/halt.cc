@@ -256,9 +256,9 @@ bool IsHostCrash(const StopView& stop) {
 std::optional<StopView> FatalStop(const Tape& tape) {
   if (tape.counts().stops == 0) return {};
   try {
-    StopView last = tape.At(StopId{tape.counts().stops - 1});
-    const schema::Stop::Kind kind = last.stop->getKind();
-    if (kind == schema::Stop::Kind::FAULT || kind == schema::Stop::Kind::HANG) return last;
+    const StopId last{tape.counts().stops - 1};
+    const schema::Stop::Kind kind = tape.EventsAt(last).event().getStop().getKind();
+    if (kind == schema::Stop::Kind::FAULT || kind == schema::Stop::Kind::HANG) return tape.At(last);
   } catch (const Error& error) {
     // The rest of a damaged tape can still be described.
     if (error.kind() != ErrorKind::kDamaged) throw;

@@ -96,27 +96,20 @@ std::optional<ElementType> TypeNamed(std::string_view name) {
 
 std::string StableName(std::string_view name) {
   std::string stable;
-  while (!name.empty()) {
-    const auto length =
-        static_cast<std::size_t>(std::ranges::find_if_not(name, IsWordCharacter) - name.begin());
-    const std::string_view word = name.substr(0, std::max<std::size_t>(length, 1));
-    name.remove_prefix(word.size());
-    const bool unstable = name.starts_with("::") &&
-                          std::ranges::any_of(kUnstablePrefixes, [&](std::string_view prefix) {
-                            return word.starts_with(prefix);
-                          });
-    if (unstable) {
-      name.remove_prefix(2);
-    } else {
-      stable += word;
-    }
+  for (std::size_t end = 0; (end = name.find("::")) != kNone; name.remove_prefix(end + 2)) {
+    std::size_t start = end;
+    while (start > 0 && IsWordCharacter(name[start - 1])) --start;
+    const bool unstable = std::ranges::any_of(kUnstablePrefixes, [&](std::string_view prefix) {
+      return name[start] == prefix.front() && name.substr(start).starts_with(prefix);
+    });
+    stable += name.substr(0, unstable ? start : end + 2);
   }
+  stable += name;
   return stable;
 }
 
 Signature::Signature(schema::Kernel::Reader kernel)
-    : name(AsText(kernel.hasName() ? kernel.getName() : kernel.getMangledName())),
-      stable_name(StableName(name)) {
+    : name(AsText(kernel.hasName() ? kernel.getName() : kernel.getMangledName())) {
   for (const schema::Range::Reader range : kernel.getParameters()) {
     parameters.push_back({.offset = range.getOffset(), .size = range.getSize()});
   }

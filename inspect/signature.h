@@ -56,7 +56,6 @@ struct Signature {
   std::string name;
   // Without return type, namespaces, template arguments and parameters.
   std::string short_name;
-  std::string stable_name;
   std::vector<Parameter> parameters;
 };
 

@@ -13,7 +13,7 @@ namespace {
 
 Signature TransferSignature(std::string_view name) {
   Signature signature;
-  signature.name = signature.short_name = signature.stable_name = name;
+  signature.name = signature.short_name = name;
   for (std::size_t at = 0; at < sizeof(Transfer); at += 8) {
     const bool address = at == offsetof(Transfer, to) || at == offsetof(Transfer, from);
     signature.parameters.push_back(
@@ -39,6 +39,7 @@ class Loader {
     if (event.isOperation()) return AddStep(event.getOperation(), events.operation_id());
     if (event.isStop()) return AddStop(events);
     if (event.isAllocate()) return Allocate(event.getAllocate());
+    if (event.isMark()) return AddMark(event.getMark(), events.counts().operations);
     if (event.isView()) {
       const std::string value(AsText(AsBytes(event.getView().getValue())));
       out_.views[value][out_.end()] = events.held().Part(event.getView());
@@ -85,8 +86,17 @@ class Loader {
     }
   }
 
+  void AddMark(schema::Mark::Reader mark, std::uint64_t operations) {
+    const auto now = static_cast<std::uint32_t>(operations);
+    if (const auto open = open_ranges_.extract(mark.getRange())) open.mapped()->end = now;
+    if (!mark.isBegin()) return;
+    out_.ranges.push_back(
+        {.begin = now, .thread = mark.getThread(), .name = std::string(AsText(mark.getBegin()))});
+    open_ranges_[mark.getRange()] = &out_.ranges.back();
+  }
+
   std::uint32_t AddRoutine(Routine routine) {
-    routine.key = FingerprintOf(AsBytes(std::string_view(routine.signature.stable_name))).low;
+    routine.key = FingerprintOf(AsBytes(StableName(routine.signature.name))).low;
     out_.routines.push_back(std::move(routine));
     return static_cast<std::uint32_t>(out_.routines.size() - 1);
   }
@@ -118,6 +128,9 @@ class Loader {
   }
 
   std::uint32_t ShapeIndex(const LaunchShape& shape) {
+    if (!out_.steps.empty() && out_.shapes[out_.steps.back().shape] == shape) {
+      return out_.steps.back().shape;
+    }
     const auto [entry, added] = shapes_.try_emplace(shape, out_.shapes.size());
     if (added) out_.shapes.push_back(shape);
     return entry->second;
@@ -146,7 +159,8 @@ class Loader {
     Step step{.arguments_at = out_.argument_bytes.size(),
               .operation = static_cast<std::uint32_t>(id),
               .stream = operation.getStream(),
-              .thread = operation.getThread()};
+              .thread = operation.getThread(),
+              .in_graph = operation.hasGraphNode()};
     if (operation.isLaunch()) {
       SetLaunch(operation.getLaunch(), step);
     } else if (operation.isCopy() || operation.isMemset()) {
@@ -179,13 +193,11 @@ class Loader {
     if (step.change_count == 0) step.first_change = static_cast<std::uint32_t>(out_.changes.size());
     for (const schema::Change::Reader change : stop.getChanges()) {
       const BufferIndex index = IndexOf(change.getBuffer());
-      Allocation& buffer = out_.buffers[index];
-      if (change.getChunk() >= buffer.baseline.size()) throw Damage(change.getBuffer());
+      if (change.getChunk() >= out_.buffers[index].baseline.size())
+        throw Damage(change.getBuffer());
       if (out_.changes.size() == kNoIndex) {
         throw Error(ErrorKind::kUsage, "{} holds too many changes", out_.tape().name());
       }
-      buffer.history.resize(buffer.baseline.size());
-      buffer.history[change.getChunk()].push_back(static_cast<std::uint32_t>(out_.changes.size()));
       out_.changes.push_back({.fingerprint = {change.getLow(), change.getHigh()},
                               .buffer = index,
                               .chunk = change.getChunk(),
@@ -213,9 +225,25 @@ class Loader {
   std::uint64_t live_weight_ = 0;
   std::unordered_map<std::uint32_t, BufferIndex> live_;
   std::unordered_map<std::uint32_t, std::uint32_t> kernels_;
+  std::unordered_map<std::uint64_t, MarkedRange*> open_ranges_;
   std::map<std::pair<Action, std::string>, std::uint32_t> builtins_;
   std::map<LaunchShape, std::uint32_t> shapes_;
 };
+
+void IndexChanges(Timeline& timeline) {
+  // Each stop's are sorted, but a step may have taken in a late stop.
+  const auto place = [](const StepChange& change) {
+    return std::tuple(change.step, change.buffer, change.chunk);
+  };
+  if (!std::ranges::is_sorted(timeline.changes, {}, place)) {
+    std::ranges::stable_sort(timeline.changes, {}, place);
+  }
+  for (std::uint32_t i = 0; const StepChange& change : timeline.changes) {
+    Allocation& buffer = timeline.buffers[change.buffer];
+    buffer.history.resize(buffer.baseline.size());
+    buffer.history[change.chunk].push_back(i++);
+  }
+}
 
 // Learns each buffer's type and role from the steps that are given it.
 void Survey(Timeline& timeline) {
@@ -261,6 +289,7 @@ Timeline::Timeline(const Tape& tape) : tape_(&tape) {
   steps.reserve(std::min<std::uint64_t>(tape.counts().operations, 1 << 24));
   Loader loader(*this);
   for (EventStream events(tape); events.Next();) loader.Take(events);
+  IndexChanges(*this);
   Survey(*this);
 }
 
@@ -294,7 +323,9 @@ StepName Timeline::NameOf(StepIndex step) const {
   name.what = Describe(tape_->definitions(), *tape_->operation(name.operation));
   if (routine(step).action != Action::kLaunch) return name;
   name.kernel = routine(step).signature.short_name;
-  for (StepIndex i = 0; i <= step; ++i) name.launch += routine(i).key == routine(step).key ? 1 : 0;
+  std::vector<std::uint8_t> alike;
+  for (const Routine& other : routines) alike.push_back(other.key == routine(step).key ? 1 : 0);
+  for (StepIndex i = 0; i <= step; ++i) name.launch += alike[steps[i].routine];
   return name;
 }
 

@@ -80,6 +80,7 @@ struct Step {
   bool spans = false;
   // Its stop lacks the contents of a buffer that it was given.
   bool unread = false;
+  bool in_graph = false;
 };
 
 struct StepChange {
@@ -127,6 +128,15 @@ struct HaltAt {
   Held<schema::Stop> stop;
 };
 
+// An NVTX range, which holds the operations from `begin` up to `end`.
+struct MarkedRange {
+  std::uint32_t begin = 0;
+  std::uint32_t end = kNoIndex;
+  // Zero for one that covers every thread.
+  std::uint32_t thread = 0;
+  std::string name;
+};
+
 class Timeline {
  public:
   // The tape must outlive it. Throws kDamaged.
@@ -144,6 +154,7 @@ class Timeline {
   }
   [[nodiscard]] Transfer transfer(StepIndex step) const { return Load<Transfer>(arguments(step)); }
 
+  // By buffer, then chunk.
   template <typename Visit>
   void ForEachChange(StepIndex step, Visit visit) const {
     for (std::uint32_t i = 0; i < steps[step].change_count; ++i) {
@@ -171,6 +182,8 @@ class Timeline {
   // In the order of their freeing.
   std::vector<BufferIndex> frees;
   std::vector<HaltAt> halts;
+  // In the order of their beginning.
+  std::deque<MarkedRange> ranges;
   // By their opaque bytes, then by the moment from which they hold.
   std::map<std::string, std::map<StepIndex, Held<schema::View>>, std::less<>> views;
   // Those of globals, which their Allocations point to.

@@ -22,12 +22,10 @@ CheckReport CheckRun(const Tape& tape, bool allow_infinity) {
   FindFreed(run, report);
   std::ranges::stable_sort(report.findings, {},
                            [](const Finding& finding) { return finding.step.operation; });
-  std::multimap<OperationId, CallSite*> sites;
   for (Finding& finding : report.findings) {
-    sites.emplace(finding.step.operation, &finding.site);
-    if (finding.other) sites.emplace(finding.other->operation, &finding.other_site);
+    finding.site = SiteOf(run, finding.step.operation);
+    if (finding.other) finding.other_site = SiteOf(run, finding.other->operation);
   }
-  FindCallSites(tape, sites);
   return report;
 }
 

@@ -13,7 +13,9 @@
 namespace warptape {
 namespace {
 
-constexpr std::size_t kPiecesAtOnce = 1024;
+// A batch ends at whichever it reaches first.
+constexpr std::size_t kPiecesAtOnce = 16384;
+constexpr std::uint64_t kBytesAtOnce = 64 << 20;
 constexpr std::size_t kQuickSample = 1024;
 constexpr std::array kKinds{Finding::Kind::kNan, Finding::Kind::kInfinity};
 
@@ -140,14 +142,21 @@ void FindNonFinite(const Timeline& run, bool allow_infinity, CheckReport& report
   bool doubted = false;
   AddressMap addresses(run);
   std::vector<Piece> pieces;
+  std::uint64_t bytes = 0;
   // An infinity after the first NaN is no news.
   for (StepIndex step = 0; step < run.end() && wanted[0]; ++step) {
     const Action action = run.routine(step).action;
     if (action == Action::kLaunch || action == Action::kUpload) {
+      const std::size_t known = pieces.size();
       AddPieces(run, step, addresses.PointersOf(step), pieces);
+      for (const Piece& piece : std::span(pieces).subspan(known)) {
+        bytes += piece.range.end - piece.range.begin;
+      }
     }
-    if (pieces.size() < kPiecesAtOnce && step + 1 < run.end()) continue;
-    ParallelFor(pieces.size(), 8, [&](std::size_t i) { Scan(run, pieces[i]); });
+    if (pieces.size() < kPiecesAtOnce && bytes < kBytesAtOnce && step + 1 < run.end()) continue;
+    // Neighbouring pieces lie side by side in the file, so each thread takes a stretch.
+    ParallelFor(pieces.size(), 8 + (pieces.size() / 64),
+                [&](std::size_t i) { Scan(run, pieces[i]); });
     for (const Piece& piece : pieces) {
       if (piece.missing && !std::exchange(doubted, true)) {
         report.doubts.push_back(piece.missing->reason);
@@ -158,6 +167,7 @@ void FindNonFinite(const Timeline& run, bool allow_infinity, CheckReport& report
       }
     }
     pieces.clear();
+    bytes = 0;
   }
 }
 

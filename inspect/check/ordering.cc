@@ -8,11 +8,6 @@ namespace {
 
 using StreamKind = schema::Stream::Kind;
 
-void Join(std::map<std::uint32_t, StepIndex>& clock,
-          const std::map<std::uint32_t, StepIndex>& other) {
-  for (const auto& [stream, moment] : other) clock[stream] = std::max(clock[stream], moment);
-}
-
 // A stream that the tape does not define reads as a legacy one, which orders the most.
 schema::Stream::Reader Definition(const Timeline& run, std::uint32_t stream) {
   const auto& streams = run.tape().definitions().streams;
@@ -22,9 +17,21 @@ schema::Stream::Reader Definition(const Timeline& run, std::uint32_t stream) {
 
 }  // namespace
 
+bool Ordering::Covers(const Clock& clock, StepIndex step) const {
+  const auto found = clock.find(run_.steps[step].stream);
+  return found != clock.end() && step < found->second;
+}
+
+void Ordering::Join(Clock& clock, const Clock& other) const {
+  for (const auto& [stream, moment] : other) {
+    if (!Awaited(moment - 1)) clock[stream] = std::max(clock[stream], moment);
+  }
+}
+
 Ordering::Clock& Ordering::Enter(std::uint32_t stream) {
   Clock& clock = streams_[stream];
-  Join(clock, host_);
+  std::erase_if(
+      clock, [&](const auto& entry) { return entry.first != stream && Awaited(entry.second - 1); });
   const schema::Stream::Reader own = Definition(run_, stream);
   if (own.getKind() == StreamKind::NON_BLOCKING) return clock;
   for (const auto& [id, other_clock] : streams_) {
@@ -38,18 +45,32 @@ Ordering::Clock& Ordering::Enter(std::uint32_t stream) {
   return clock;
 }
 
+void Ordering::Await(const Clock& clock) {
+  Join(host_, clock);
+  const auto awaited = [&](const auto& entry) { return Awaited(entry.second - 1); };
+  for (const auto& [stream, moment] : clock) {
+    const auto idle = streams_.find(stream);
+    if (idle != streams_.end() && std::ranges::all_of(idle->second, awaited)) streams_.erase(idle);
+  }
+}
+
 void Ordering::Take(schema::Order::Reader order) {
   using Kind = schema::Order::Kind;
   const Kind kind = order.getKind();
   if (kind == Kind::RECORD_EVENT) events_[order.getEvent()] = Enter(order.getStream());
   if (kind == Kind::STREAM_WAITS_FOR_EVENT)
     Join(Enter(order.getStream()), events_[order.getEvent()]);
-  if (kind == Kind::HOST_WAITS_FOR_EVENT) Join(host_, events_[order.getEvent()]);
-  if (kind == Kind::HOST_WAITS_FOR_STREAM) Join(host_, Enter(order.getStream()));
-  if (kind != Kind::HOST_WAITS_FOR_CONTEXT) return;
-  for (const auto& [id, clock] : streams_) {
-    if (Definition(run_, id).getContext() == order.getContext()) Join(host_, clock);
+  if (kind == Kind::HOST_WAITS_FOR_EVENT) Await(events_[order.getEvent()]);
+  if (kind == Kind::HOST_WAITS_FOR_STREAM) {
+    Await(Clock(Enter(order.getStream())));
+    streams_.erase(order.getStream());
   }
+  if (kind != Kind::HOST_WAITS_FOR_CONTEXT) return;
+  std::erase_if(streams_, [&](const auto& entry) {
+    if (Definition(run_, entry.first).getContext() != order.getContext()) return false;
+    Join(host_, entry.second);
+    return true;
+  });
 }
 
 void Ordering::Take(StepIndex step, schema::Operation::Reader operation) {
@@ -70,9 +91,7 @@ bool Ordering::Settled(StepIndex earlier) const {
   const std::uint32_t own = run_.steps[newest_].stream;
   // The nodes of a graph share a stream, but only their dependencies order them.
   if (stream == own) return nodes_.empty() || earlier < graph_start_;
-  const Clock& clock = streams_.at(own);
-  const auto found = clock.find(stream);
-  return found != clock.end() && earlier < found->second;
+  return Awaited(earlier) || Covers(streams_.at(own), earlier);
 }
 
 bool Ordering::Precedes(StepIndex earlier) const {

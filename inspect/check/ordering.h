@@ -25,6 +25,8 @@ class Ordering {
   [[nodiscard]] bool Precedes(StepIndex earlier) const;
   // Whether that holds for all that its stream ran before it too.
   [[nodiscard]] bool Settled(StepIndex earlier) const;
+  // Whether the host has waited for it, so that it precedes all steps to come.
+  [[nodiscard]] bool Awaited(StepIndex earlier) const { return Covers(host_, earlier); }
 
  private:
   // For each stream, the moment before which its steps have finished.
@@ -37,8 +39,14 @@ class Ordering {
 
   // The stream's clock, once it has waited for all that new work on it implicitly waits for.
   Clock& Enter(std::uint32_t stream);
+  // The host waits for that, and streams with nothing else to do are forgotten.
+  void Await(const Clock& clock);
+  void Join(Clock& clock, const Clock& other) const;
+  [[nodiscard]] bool Covers(const Clock& clock, StepIndex step) const;
 
   const Timeline& run_;
+  // It holds for all later work, so the other clocks leave out what it has. They stay small so,
+  // even where a program makes a stream for each task.
   Clock host_;
   std::map<std::uint32_t, Clock> streams_;
   std::unordered_map<std::uint32_t, Clock> events_;

@@ -2,7 +2,7 @@
 // copied or was given. The recorded order decides, so it is found even where the run came out
 // right.
 #include <algorithm>
-#include <deque>
+#include <list>
 #include <map>
 #include <set>
 
@@ -16,6 +16,8 @@ namespace {
 
 // For each buffer and stream. It keeps the time linear where streams never wait for each other.
 constexpr std::size_t kUsesRemembered = 64;
+// For each buffer. Beyond this many, streams that the host has waited for are forgotten.
+constexpr std::size_t kIdleStreamsRemembered = 64;
 constexpr ByteRange kEverything{0, UINT64_MAX};
 
 // What one step did with one buffer.
@@ -31,7 +33,7 @@ struct Use {
   mutable std::optional<ByteRange> hull;
 };
 
-using Uses = std::deque<Use>;
+using Uses = std::list<Use>;
 
 class Conflicts {
  public:
@@ -113,6 +115,10 @@ class UnorderedFinder {
       if (step == kNoIndex) continue;
       ordering_.Take(step, events.event().getOperation());
       for (auto& [buffer, use] : UsesOf(step)) Take(buffer, std::move(use));
+      for (; freed_ < run_.frees.size() && run_.buffers[run_.frees[freed_]].freed <= step;
+           ++freed_) {
+        uses_.erase(run_.frees[freed_]);
+      }
     }
   }
 
@@ -148,6 +154,10 @@ class UnorderedFinder {
 
   void Take(BufferIndex buffer, Use use) {
     std::map<std::uint32_t, Uses>& streams = uses_[buffer];
+    if (streams.size() > kIdleStreamsRemembered) {
+      std::erase_if(streams,
+                    [&](const auto& entry) { return ordering_.Awaited(entry.second.back().step); });
+    }
     Uses& own = streams[run_.steps[use.step].stream];
     if (own.size() == kUsesRemembered) own.pop_front();
     const Use& newest = own.emplace_back(std::move(use));
@@ -191,11 +201,18 @@ class UnorderedFinder {
   Ordering ordering_{run_};
   AddressMap addresses_{run_};
   std::map<BufferIndex, std::map<std::uint32_t, Uses>> uses_;
+  std::size_t freed_ = 0;
   std::set<std::uint64_t> reported_;
 };
 
 }  // namespace
 
-void FindUnordered(const Timeline& run, CheckReport& report) { UnorderedFinder(run, report).Run(); }
+void FindUnordered(const Timeline& run, CheckReport& report) {
+  // One stream orders all its work, but for the nodes of a graph.
+  const auto in_line = [&](const Step& step) {
+    return step.stream == run.steps.front().stream && !step.in_graph;
+  };
+  if (!std::ranges::all_of(run.steps, in_line)) UnorderedFinder(run, report).Run();
+}
 
 }  // namespace warptape

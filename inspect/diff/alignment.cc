@@ -16,13 +16,21 @@ namespace {
 class Aligner {
  public:
   explicit Aligner(const Runs& runs) : runs_(runs) {
-    ParallelFor(2, 1, [&](std::size_t side) { keys_[side] = KeysOf(*runs[side]); });
+    Both<std::vector<Tally>> by_routine;
+    ParallelFor(2, 1, [&](std::size_t side) {
+      const Timeline& run = *runs[side];
+      keys_[side] = KeysOf(run);
+      partners_[side].assign(run.end(), kNoIndex);
+      by_routine[side].resize(run.routines.size());
+      for (StepIndex step = 0; step < run.end(); ++step) {
+        by_routine[side][run.steps[step].routine].Add({1, keys_[side][step].role});
+      }
+    });
     for (const std::size_t side : kSides) {
-      partners_[side].assign(runs[side]->end(), kNoIndex);
-      for (StepIndex step = 0; step < runs[side]->end(); ++step) {
-        Tally& tally = tallies_[Name(side, step)][side];
-        ++tally.count;
-        tally.roles += keys_[side][step].role;
+      for (std::size_t i = 0; const Routine& routine : runs[side]->routines) {
+        Both<Tally>& tally = tallies_[routine.key];
+        tally[side].Add(by_routine[side][i++]);
+        tally_of_[side].push_back(&tally);
       }
     }
   }
@@ -46,19 +54,22 @@ class Aligner {
     std::uint64_t count = 0;
     // A sum, so that it does not depend on the order.
     std::uint64_t roles = 0;
+
+    void Add(const Tally& other) { *this = {count + other.count, roles + other.roles}; }
   };
 
-  [[nodiscard]] std::uint64_t Name(std::size_t side, StepIndex step) const {
-    return runs_[side]->routine(step).key;
+  [[nodiscard]] const Both<Tally>& TallyOf(std::size_t side, StepIndex step) const {
+    return *tally_of_[side][runs_[side]->steps[step].routine];
   }
 
   // A kernel that both runs launch equally often, but with other arguments, goes by its name. By
   // its arguments, a counter that is off by one would pair each launch with its neighbour.
   [[nodiscard]] std::uint64_t Key(std::size_t side, StepIndex step,
                                   std::uint64_t StepKeys::* strength) const {
-    const Both<Tally>& tally = tallies_.at(Name(side, step));
+    const Both<Tally>& tally = TallyOf(side, step);
     const bool by_name = tally[kA].count == tally[kB].count && tally[kA].roles != tally[kB].roles;
-    return strength == nullptr || by_name ? Name(side, step) : keys_[side][step].*strength;
+    return strength == nullptr || by_name ? runs_[side]->routine(step).key
+                                          : keys_[side][step].*strength;
   }
 
   void Pair(StepIndex a, StepIndex b) {
@@ -87,23 +98,35 @@ class Aligner {
     close(kNoIndex);
   }
 
-  void PairBy(const Lane& gap, std::uint64_t StepKeys::* strength) {
+  [[nodiscard]] Both<std::vector<std::uint64_t>> Keys(const Lane& steps,
+                                                      std::uint64_t StepKeys::* strength) const {
     Both<std::vector<std::uint64_t>> keys;
     for (const std::size_t side : kSides) {
-      keys[side].reserve(gap[side].size());
-      for (const StepIndex step : gap[side]) keys[side].push_back(Key(side, step, strength));
+      keys[side].reserve(steps[side].size());
+      for (const StepIndex step : steps[side]) keys[side].push_back(Key(side, step, strength));
     }
+    return keys;
+  }
+
+  void PairBy(const Lane& gap, std::uint64_t StepKeys::* strength) {
+    const auto keys = Keys(gap, strength);
     for (const auto& [a, b] : CommonSubsequence(keys[kA], keys[kB])) Pair(gap[kA][a], gap[kB][b]);
   }
 
   // Steps that went to another lane, or changed places. Only where each run has equally many of
   // them left, since otherwise they may as well be extra ones.
   void PairMoved() {
-    std::unordered_map<std::uint64_t, Lane> left;
+    Lane unpaired;
     for (const std::size_t side : kSides) {
       for (StepIndex step = 0; step < runs_[side]->end(); ++step) {
-        if (partners_[side][step] != kNoIndex) continue;
-        left[Key(side, step, &StepKeys::role)][side].push_back(step);
+        if (partners_[side][step] == kNoIndex) unpaired[side].push_back(step);
+      }
+    }
+    const auto keys = Keys(unpaired, &StepKeys::role);
+    std::unordered_map<std::uint64_t, Lane> left;
+    for (const std::size_t side : kSides) {
+      for (const std::uint32_t i : SharedPlaces(keys[side], keys[1 - side])) {
+        left[keys[side][i]][side].push_back(unpaired[side][i]);
       }
     }
     for (const auto& [key, steps] : left) {
@@ -122,7 +145,7 @@ class Aligner {
     for (const std::size_t side : kSides) {
       for (const StepIndex step : gap[side]) {
         const Routine& routine = runs_[side]->routine(step);
-        const Both<Tally>& tally = tallies_.at(routine.key);
+        const Both<Tally>& tally = TallyOf(side, step);
         const auto code = AsFingerprints(routine.kernel.getCode());
         if (routine.action != Action::kLaunch || tally[1 - side].count != 0 ||
             (by_code && code.empty())) {
@@ -142,7 +165,9 @@ class Aligner {
 
   Runs runs_;
   Both<std::vector<StepKeys>> keys_;
+  // By name, and for each routine.
   std::unordered_map<std::uint64_t, Both<Tally>> tallies_;
+  Both<std::vector<const Both<Tally>*>> tally_of_;
   Alignment partners_;
   std::vector<bool> moved_ = std::vector<bool>(runs_[kA]->end());
 };

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "inspect/arguments.h"
+#include "inspect/debug_types.h"
 #include "inspect/text.h"
 
 namespace warptape {
@@ -80,6 +81,7 @@ Report DiffStops(const Tape& tape, Both<StopId> stops, const Rules& rules) {
   const Both<std::optional<StepName>> names{NameOfStop(tape, views[kA]),
                                             NameOfStop(tape, views[kB])};
   Report report{.names = {tape.name(), tape.name()}};
+  DebugTypes types(tape);
   std::uint64_t common = 0;
   for (const auto& [id, buffer] : views[kA].state.buffers()) {
     const BufferState* other = views[kB].state.Find(id);
@@ -91,10 +93,11 @@ Report DiffStops(const Tape& tape, Both<StopId> stops, const Rules& rules) {
     } else if (buffer.current != other->current) {
       Both<Array> arrays;
       for (const std::size_t side : kSides) {
-        arrays[side] = SelectArray(tape, views[side], {.buffer = std::to_string(Number(id))});
+        arrays[side] =
+            SelectArray(tape, views[side], {.buffer = std::to_string(Number(id))}, &types);
         // All of its bytes, even where they are no whole number of elements.
         if (SizeOf(arrays[side]) != buffer.size) {
-          arrays[side] = SelectArray(tape, views[side], {arrays[side].name, "u8"});
+          arrays[side] = SelectArray(tape, views[side], {arrays[side].name, "u8"}, &types);
         }
       }
       if (buffer.allocation->getName().size() != 0) arrays[kA].name = label;

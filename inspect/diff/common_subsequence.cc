@@ -1,6 +1,7 @@
 #include "inspect/diff/common_subsequence.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace warptape {
 namespace {
@@ -10,22 +11,10 @@ using Matches = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
 
 constexpr std::int64_t kMostEdits = 400;
 
-// The places of `keys` whose key is in `others` too. No other can match.
-std::vector<std::uint32_t> Shared(Keys keys, Keys others) {
-  std::vector<std::uint64_t> sorted(others.begin(), others.end());
-  std::ranges::sort(sorted);
-  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
-  std::vector<std::uint32_t> places;
-  for (std::uint32_t i = 0; i < keys.size(); ++i) {
-    if (std::ranges::binary_search(sorted, keys[i])) places.push_back(i);
-  }
-  return places;
-}
-
 // Myers's greedy search, cut off after kMostEdits. It then commits to the path that got furthest.
 class Search {
  public:
-  Search(Keys a, Keys b) : a_(a), b_(b), in_a_(Shared(a, b)), in_b_(Shared(b, a)) {}
+  Search(Keys a, Keys b) : a_(a), b_(b), in_a_(SharedPlaces(a, b)), in_b_(SharedPlaces(b, a)) {}
 
   Matches Run() && {
     while (x0_ < std::ssize(in_a_) && y0_ < std::ssize(in_b_)) Advance();
@@ -101,6 +90,24 @@ class Search {
 };
 
 }  // namespace
+
+std::vector<std::uint32_t> SharedPlaces(Keys keys, Keys others) {
+  // A flat hash table, since the standard one allocates for each of a million keys.
+  constexpr std::uint64_t kEmpty = 0;
+  std::vector<std::uint64_t> table(std::bit_ceil((2 * others.size()) + 2), kEmpty);
+  const auto slot = [&](std::uint64_t key) -> std::uint64_t& {
+    std::size_t at = (key * 0x9e3779b97f4a7c15) >> (64 - std::countr_zero(table.size()));
+    while (table[at] != kEmpty && table[at] != key) at = (at + 1) & (table.size() - 1);
+    return table[at];
+  };
+  for (const std::uint64_t key : others) slot(key) = key;
+  const bool has_empty = std::ranges::find(others, kEmpty) != others.end();
+  std::vector<std::uint32_t> places;
+  for (std::uint32_t i = 0; i < keys.size(); ++i) {
+    if (keys[i] == kEmpty ? has_empty : slot(keys[i]) != kEmpty) places.push_back(i);
+  }
+  return places;
+}
 
 Matches CommonSubsequence(Keys a, Keys b) {
   if (!std::ranges::equal(a, b)) return Search(a, b).Run();

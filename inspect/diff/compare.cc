@@ -48,11 +48,24 @@ std::vector<ByteRange> Blocks(const Comparison& c, std::size_t unit) {
   return blocks;
 }
 
+bool HasPast(const Comparison& c) { return c.a.before && c.b.before; }
+
+// Then whatever differs now has changed, and the past need not be read.
+bool SamePast(const Comparison& c, ByteRange range) {
+  const auto same = [&](std::uint64_t at) {
+    const auto name = c.a.before->fingerprint((c.a.start + at) / kChunkSize);
+    return name && name == c.b.before->fingerprint((c.b.start + at) / kChunkSize);
+  };
+  return c.a.start % kChunkSize == c.b.start % kChunkSize && same(range.begin) &&
+         same(range.end - 1);
+}
+
 // One block's bytes, and which of their differences count.
 class Block {
  public:
-  // False where none does, or where bytes are `missing`.
-  bool Load(const Comparison& c, ByteRange range, std::size_t unit, std::optional<Gap>& missing) {
+  // False where the two are equal, or where bytes are `missing`.
+  bool Load(const Comparison& c, ByteRange range, std::size_t unit, bool with_past,
+            std::optional<Gap>& missing) {
     const std::size_t size = range.end - range.begin;
     const auto read = [&](const Contents& from, const Operand& side, Bytes& to) {
       // A last element that is cut short is filled with zeros.
@@ -62,42 +75,56 @@ class Block {
       return !missing;
     };
     if (!read(c.a.now, c.a, a) || !read(c.b.now, c.b, b) || Equal(a, b)) return false;
-    const bool has_past = c.a.before && c.b.before;
     const bool numbers =
         c.type && c.type->is_scalar() && (IsFloat(c.type->scalar()) || c.type->size < 8);
     const bool pointers = c.same_target && !numbers;
-    masked = has_past || pointers;
+    has_past_ = with_past;
+    masked = has_past_ || pointers;
     if (!masked) return true;
-    if (has_past && (!read(*c.a.before, c.a, a_before) || !read(*c.b.before, c.b, b_before))) {
+    if (has_past_ && (!read(*c.a.before, c.a, a_before_) || !read(*c.b.before, c.b, b_before_))) {
       return false;
     }
     mask.resize(a.size());
     // Taking each side for the other's past marks every difference.
-    MarkFreshDifferences(a, has_past ? a_before : b, b, has_past ? b_before : a, mask);
+    MarkChanges(a, has_past_ ? a_before_ : b, b, has_past_ ? b_before_ : a, mask);
     for (std::size_t at = (0 - c.a.start - range.begin) % 8; pointers && at + 8 <= size; at += 8) {
-      if (Word(mask, at) != 0 && c.same_target(Word(a, at), Word(b, at))) {
-        std::memset(&mask[at], 0, 8);
-      }
+      if (Counts(at) && c.same_target(Word(a, at), Word(b, at))) std::memset(&mask[at], 0, 8);
     }
-    return mask[0] != std::byte{} || std::memcmp(&mask[0], &mask[1], mask.size() - 1) != 0;
+    return true;
   }
 
-  // The words around the first difference that counts, without those that neither side changed.
-  [[nodiscard]] Bytes Sample(bool has_past) const {
+  // Keeps the marks only of bytes that differ, and of floats whose pasts were within `close`.
+  void KeepDifferingBytes(Scalar scalar, const Tolerance& close) {
+    if (!has_past_) return;
+    if (close.exact() || !IsFloat(scalar)) return UnmarkEqualBytes({0, a.size()});
+    const std::size_t size = SizeOf(scalar);
+    apart_.assign(a.size() / size, 0);
+    std::ignore = Measure(scalar, /*guessed=*/true, close, a_before_, b_before_, apart_);
+    const std::string_view marks = AsText(std::as_bytes(std::span(apart_)));
+    for (std::size_t at = 0, end = 0; (at = marks.find('\1', end)) != std::string_view::npos;) {
+      end = std::min(marks.find('\0', at), marks.size());
+      UnmarkEqualBytes({at * size, end * size});
+    }
+  }
+
+  // The words around the first that is marked and differs, without those that neither side changed.
+  // Empty where there is none.
+  [[nodiscard]] Bytes Sample() const {
     constexpr std::size_t kReach = 2048;
     std::size_t first = 0;
-    while (masked ? mask[first] == std::byte{} : a[first] == b[first]) ++first;
-    const std::size_t begin = (first - std::min(first, kReach)) / 8 * 8;
+    while (first < a.size() && !Counts(first)) first += 8;
+    if (first == a.size()) return {};
+    const std::size_t begin = first - std::min(first, kReach);
     Bytes sample(std::min(a.size() - begin, 2 * kReach));
     for (std::size_t at = begin; at < begin + sample.size(); at += 8) {
-      const bool use_a = Word(a, at) != 0 && (!has_past || Word(a, at) != Word(a_before, at));
-      const bool use_b = !has_past || Word(b, at) != Word(b_before, at);
+      const bool use_a = Word(a, at) != 0 && (!has_past_ || Word(a, at) != Word(a_before_, at));
+      const bool use_b = !has_past_ || Word(b, at) != Word(b_before_, at);
       if (use_a || use_b) std::memcpy(&sample[at - begin], &(use_a ? a : b)[at], 8);
     }
     return sample;
   }
 
-  Bytes a, b, a_before, b_before, mask;
+  Bytes a, b, mask;
   bool masked = false;
 
  private:
@@ -109,6 +136,21 @@ class Block {
     std::memcpy(&word, &bytes[at], sizeof word);
     return word;
   }
+  [[nodiscard]] bool Counts(std::size_t word) const {
+    return Word(a, word) != Word(b, word) && (!masked || Word(mask, word) != 0);
+  }
+  void UnmarkEqualBytes(ByteRange range) {
+    // Through the vectors, each store could have moved them, and the loop would not vectorise.
+    const ByteView x = a, y = b;
+    const std::span<std::byte> marks = mask;
+    for (std::size_t i = range.begin; i < range.end; ++i) {
+      marks[i] &= x[i] == y[i] ? std::byte{} : std::byte{0xff};
+    }
+  }
+
+  Bytes a_before_, b_before_;
+  bool has_past_ = false;
+  std::vector<std::uint8_t> apart_;
 };
 
 Block& ThreadBlock() {
@@ -140,7 +182,8 @@ void CompareBlock(const Comparison& c, const Difference& whole, ByteRange range,
   Block& block = ThreadBlock();
   out.count = 0;
   out.measured = {};
-  if (!block.Load(c, range, type.size, out.missing)) return;
+  if (!block.Load(c, range, type.size, HasPast(c) && !SamePast(c, range), out.missing)) return;
+  if (whole.inferred) block.KeepDifferingBytes(type.scalar(), c.past_tolerance);
   out.beyond.assign(block.a.size() / type.size, 0);
   const auto measure = [&](Scalar scalar, ByteView mask, ByteView a, std::span<std::byte> b) {
     if (block.masked) KeepMarked(SizeOf(scalar), mask, a, b);
@@ -156,12 +199,8 @@ void CompareBlock(const Comparison& c, const Difference& whole, ByteRange range,
     }
   }
   if (out.measured.errors.differing == 0) return;
-  out.extent = range;
-  const auto same = [&](std::uint64_t at) {
-    return block.a[at - range.begin] == block.b[at - range.begin];
-  };
-  while (same(out.extent.begin)) ++out.extent.begin;
-  while (same(out.extent.end - 1)) --out.extent.end;
+  const ByteRange hull = DifferingHull(block.a, block.b);
+  out.extent = {range.begin + hull.begin, range.begin + hull.end};
   if (out.measured.severity == 0) return;
 
   const auto pair = [&](std::size_t i) {
@@ -178,16 +217,25 @@ void CompareBlock(const Comparison& c, const Difference& whole, ByteRange range,
 // False where no difference counts, so that there is nothing to infer a type from.
 bool InferType(const Comparison& c, Difference& difference) {
   Block& block = ThreadBlock();
+  Bytes sample;
   for (const ByteRange& range : Blocks(c, 8)) {
     difference.bytes_read += range.end - range.begin;
-    if (block.Load(c, range, 8, difference.missing)) {
-      difference.type = ElementType(InferScalar(block.Sample(c.a.before && c.b.before), c.kernel));
-      if (c.size % difference.type.size != 0) difference.type = {};
-      return true;
+    if (!block.Load(c, range, 8, HasPast(c), difference.missing)) {
+      if (difference.missing) return false;
+      continue;
     }
-    if (difference.missing) return false;
+    // A word whose changed bytes agree may hold a float that counts. It serves if no other does.
+    if (sample.empty() && !c.past_tolerance.exact()) sample = block.Sample();
+    block.KeepDifferingBytes(Scalar::kU8, {});
+    if (Bytes surely = block.Sample(); !surely.empty()) {
+      sample = std::move(surely);
+      break;
+    }
   }
-  return false;
+  if (sample.empty()) return false;
+  difference.type = ElementType(InferScalar(sample, c.kernel));
+  if (c.size % difference.type.size != 0) difference.type = {};
+  return true;
 }
 
 }  // namespace

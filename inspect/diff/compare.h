@@ -17,7 +17,7 @@ namespace warptape {
 struct Operand {
   Contents now;
   std::uint64_t start = 0;
-  // Where both operands have one, bytes that changed in neither since then are left out.
+  // Where both operands have one, numbers that changed in neither since then are left out.
   std::optional<Contents> before;
 };
 
@@ -31,6 +31,9 @@ struct Comparison {
   std::optional<ElementType> type;
   std::string_view kernel;
   Tolerance tolerance;
+  // An inferred number may be part data and part leftovers, so only its changed bytes count. All
+  // of it does where its two pasts were this close, which leftovers are not.
+  Tolerance past_tolerance;
   // Whether two unequal 64-bit words point to the same thing. Called from many threads.
   std::function<bool(std::uint64_t, std::uint64_t)> same_target;
 };

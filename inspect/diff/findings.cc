@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "inspect/text.h"
-
 namespace warptape {
 namespace {
 
@@ -40,6 +38,15 @@ bool EqualOnlyBefore(const Pairing& pairing, Steps steps, const PairedRegion& re
 
 }  // namespace
 
+double Findings::ShareOf(StepIndex position) const {
+  return static_cast<double>(position) / std::max<double>(1, pairing_.run(kA).end());
+}
+
+bool Findings::HasRoomAt(StepIndex position) const {
+  return report_.divergences.size() < kMostDivergences ||
+         ShareOf(position) < report_.divergences.back().position;
+}
+
 bool Findings::WantsDivergence(StepIndex step) const {
   return report_.divergences.size() < kMostDivergences &&
          !diverged_kernels_.contains(pairing_.run(kA).routine(step).key);
@@ -47,16 +54,18 @@ bool Findings::WantsDivergence(StepIndex step) const {
 
 void Findings::AddDivergence(Steps steps, StepIndex position, Explanation explanation,
                              std::vector<BufferDifference> buffers) {
-  Divergence divergence{
-      .cause = explanation.cause,
-      .explanation = std::move(explanation.text),
-      .buffers = std::move(buffers),
-      .position = static_cast<double>(position) / std::max<double>(1, pairing_.run(kA).end())};
+  if (!HasRoomAt(position)) return;
+  Divergence divergence{.cause = explanation.cause,
+                        .explanation = std::move(explanation.text),
+                        .buffers = std::move(buffers),
+                        .position = ShareOf(position)};
   for (const std::size_t side : kSides) {
     if (steps[side] == kNoIndex) continue;
     divergence.steps[side] = pairing_.run(side).NameOf(steps[side]);
     diverged_kernels_.insert(pairing_.run(side).routine(steps[side]).key);
   }
+  divergence.site =
+      SiteOf(pairing_.run(divergence.steps[kA] ? kA : kB), divergence.step().operation);
   // Unpaired steps are judged late, so theirs may belong before others.
   std::vector<Divergence>& all = report_.divergences;
   const auto place = std::ranges::upper_bound(all, divergence.position, {}, &Divergence::position);
@@ -65,7 +74,9 @@ void Findings::AddDivergence(Steps steps, StepIndex position, Explanation explan
 }
 
 void Findings::AddUnpairedDivergence(const Unsettled& lead, BufferDifference buffer) {
-  if (!culprits_.insert(lead.culprits).second) return;
+  // Steps of B alone come before the step of A that was next.
+  const StepIndex position = std::min(lead.culprits[kA], lead.since[kA]);
+  if (!HasRoomAt(position) || !culprits_.insert(lead.culprits).second) return;
   const auto is_upload = [&](std::size_t side) {
     return lead.culprits[side] != kNoIndex &&
            pairing_.run(side).routine(lead.culprits[side]).action == Action::kUpload;
@@ -78,19 +89,13 @@ void Findings::AddUnpairedDivergence(const Unsettled& lead, BufferDifference buf
     explanation.text =
         fmt::format("B ran {} instead", pairing_.run(kB).NameOf(lead.culprits[kB]).what);
   }
-  // Steps of B alone come before the step of A that was next.
-  const StepIndex position = std::min(lead.culprits[kA], lead.since[kA]);
   AddDivergence(lead.culprits, position, std::move(explanation), {std::move(buffer)});
 }
 
 void Findings::AddInherited(StepIndex step) {
   ++report_.spread.inherited;
-  const Routine& routine = pairing_.run(kA).routine(step);
-  std::vector<std::string>& kernels = report_.spread.kernels;
-  if (inheriting_kernels_.insert(routine.key).second &&
-      std::ranges::count(kernels, routine.signature.short_name) == 0) {
-    kernels.push_back(routine.signature.short_name);
-  }
+  const std::string& kernel = pairing_.run(kA).routine(step).signature.short_name;
+  if (inheriting_kernels_.insert(kernel).second) report_.spread.kernels.push_back(kernel);
 }
 
 void Findings::AddCandidate(Steps steps, const PairedRegion& region,

@@ -29,10 +29,14 @@ class Findings {
   void AddDoubt(std::string_view topic, std::size_t side, StepIndex step, std::string_view text);
 
  private:
+  [[nodiscard]] double ShareOf(StepIndex position) const;
+  // Naming a step takes a pass over its run, so that is done only for what will be kept.
+  [[nodiscard]] bool HasRoomAt(StepIndex position) const;
+
   const Pairing& pairing_;
   Report& report_;
   std::set<std::uint64_t> diverged_kernels_;
-  std::set<std::uint64_t> inheriting_kernels_;
+  std::set<std::string_view> inheriting_kernels_;
   std::set<std::string_view> topics_;
   std::set<Steps> culprits_;
 };

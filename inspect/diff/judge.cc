@@ -1,12 +1,37 @@
 #include "inspect/diff/judge.h"
 
+#include <algorithm>
+
 namespace warptape {
+namespace {
+
+Tolerance Loosest(const Rules& rules) {
+  Tolerance loosest;
+  const auto widen = [&](const Rule& rule) {
+    loosest = {.absolute = std::max(loosest.absolute, rule.atol.value_or(0)),
+               .relative = std::max(loosest.relative, rule.rtol.value_or(0)),
+               .ulps = std::max(loosest.ulps, rule.ulps.value_or(0))};
+  };
+  widen(rules.everywhere);
+  std::ranges::for_each(rules.list, widen);
+  return loosest;
+}
+
+}  // namespace
+
+Judgement Judge::operator()(Steps steps, const PairedRegion& region,
+                            const std::vector<ByteRange>& parts) const {
+  Comparison comparison = ComparisonOf(pairing, region, After(steps), steps);
+  comparison.only = parts;
+  return (*this)(pairing.run(kA).routine(steps[kA]), region, std::move(comparison));
+}
 
 Judgement Judge::operator()(const Routine& routine, const PairedRegion& region,
                             Comparison comparison) const {
   const Settings settings =
       rules.For(routine.signature, region.name, pairing.buffer(kA, region.start[kA].buffer).Name());
   comparison.tolerance = settings.tolerance;
+  comparison.past_tolerance = Loosest(rules);
   comparison.kernel = routine.signature.name;
   if (!comparison.type) comparison.type = rules.undeclared_type;
   if (settings.type) comparison.type = settings.type;

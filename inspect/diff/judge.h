@@ -19,6 +19,9 @@ struct Judge {
   // `routine` is what changed the region.
   [[nodiscard]] Judgement operator()(const Routine& routine, const PairedRegion& region,
                                      Comparison comparison) const;
+  // What paired steps changed in those parts of the region.
+  [[nodiscard]] Judgement operator()(Steps steps, const PairedRegion& region,
+                                     const std::vector<ByteRange>& parts) const;
 
   const Pairing& pairing;
   const Rules& rules;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <set>
 
 namespace warptape {
 namespace {
@@ -25,7 +24,7 @@ ByteRange ChangedThrough(const Timeline& run, StepIndex step, Location place) {
 void Leads::AddTaint(Taint taint) {
   const Location start = taint.region.start[kA];
   const auto [entry, added] = taints_.try_emplace(start, taint);
-  if (added) return;
+  if (added) return Watch(start.buffer);
   Taint& old = entry->second;
   // What the new difference does not cover of the old one is still there.
   if (taint.extent.Within(old.extent) != old.extent && !pairing_.buffer(kA, start.buffer).slab) {
@@ -62,6 +61,7 @@ void Leads::AddUnpaired(std::size_t side, StepIndex step, Steps now) {
     const auto [entry, added] = unsettled_.try_emplace(both[kA]);
     Unsettled& lead = entry->second;
     if (added) lead = {.region = WholeRegion(pairing_, both), .since = now};
+    Watch(both[kA]);
     lead.culprits[side] = std::min(lead.culprits[side], step);
     lead.since[side] = std::min(lead.since[side], step);
     if (destination && destination->buffer == buffer) {
@@ -98,6 +98,21 @@ void Leads::Rewritten(Steps steps, const std::vector<Link>& links) {
   }
 }
 
+void Leads::Watch(BufferIndex buffer) {
+  if (!pairing_.buffer(kA, buffer).kernel_argument) open_to_all_.insert(buffer);
+}
+
+std::vector<BufferIndex> Leads::InReach(const std::vector<Link>& links) const {
+  std::vector<BufferIndex> buffers(open_to_all_.begin(), open_to_all_.end());
+  for (const Link& link : links) {
+    const auto place = std::ranges::lower_bound(buffers, link.ends[kA].buffer);
+    if (place == buffers.end() || *place != link.ends[kA].buffer) {
+      buffers.insert(place, link.ends[kA].buffer);
+    }
+  }
+  return buffers;
+}
+
 bool Leads::MayRead(Steps steps, const std::vector<Link>& links, Location start,
                     std::uint64_t end) const {
   const Allocation& buffer = pairing_.buffer(kA, start.buffer);
@@ -116,17 +131,24 @@ bool Leads::MayRead(Steps steps, const std::vector<Link>& links, Location start,
 std::vector<const Taint*> Leads::TaintsFor(Steps steps, const std::vector<Link>& links,
                                            Reach reach) const {
   std::vector<const Taint*> found;
-  for (const auto& [start, taint] : taints_) {
-    const Location from{start.buffer, reach == Reach::kFar ? 0 : start.offset};
-    if (MayRead(steps, links, from, start.offset + taint.extent.end)) found.push_back(&taint);
+  for (const BufferIndex buffer : InReach(links)) {
+    for (auto entry = taints_.lower_bound({buffer});
+         entry != taints_.end() && entry->first.buffer == buffer; ++entry) {
+      const auto& [start, taint] = *entry;
+      const Location from{buffer, reach == Reach::kFar ? 0 : start.offset};
+      if (MayRead(steps, links, from, start.offset + taint.extent.end)) found.push_back(&taint);
+    }
   }
   return found;
 }
 
 std::vector<Unsettled> Leads::UnsettledFor(Steps steps, const std::vector<Link>& links) const {
   std::vector<Unsettled> found;
-  for (const auto& [buffer, lead] : unsettled_) {
-    if (MayRead(steps, links, {buffer}, UINT64_MAX)) found.push_back(lead);
+  for (const BufferIndex buffer : InReach(links)) {
+    const auto lead = unsettled_.find(buffer);
+    if (lead != unsettled_.end() && MayRead(steps, links, {buffer}, UINT64_MAX)) {
+      found.push_back(lead->second);
+    }
   }
   for (const Link& link : links) {
     Unsettled lead{.region = LinkRegion(pairing_, link), .since = steps};

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "inspect/diff/regions.h"
@@ -60,6 +61,9 @@ class Leads {
   void Settle(const Unsettled& lead, ByteRange extent);
 
  private:
+  void Watch(BufferIndex buffer);
+  // In order, the buffers of run A for which MayRead could hold.
+  [[nodiscard]] std::vector<BufferIndex> InReach(const std::vector<Link>& links) const;
   [[nodiscard]] bool MayRead(Steps steps, const std::vector<Link>& links, Location start,
                              std::uint64_t end) const;
 
@@ -67,6 +71,8 @@ class Leads {
   Both<AddressMap> addresses_;
   std::map<Location, Taint> taints_;
   std::map<BufferIndex, Unsettled> unsettled_;
+  // Those of their buffers that no kernel is given.
+  std::set<BufferIndex> open_to_all_;
   // The last unpaired step that was given each place in a slab, and changed that slab.
   Both<std::map<Location, StepIndex>> in_slabs_;
 };

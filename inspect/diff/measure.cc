@@ -37,9 +37,9 @@ Measured Measure(Scalar scalar, bool guessed, const Tolerance& tolerance, ByteVi
   return all;
 }
 
-void MarkFreshDifferences(ByteView a, ByteView a_before, ByteView b, ByteView b_before,
-                          std::span<std::byte> mask) {
-  SupportedLoops().front().mark_fresh_differences(a, a_before, b, b_before, mask);
+void MarkChanges(ByteView a, ByteView a_before, ByteView b, ByteView b_before,
+                 std::span<std::byte> mask) {
+  SupportedLoops().front().mark_changes(a, a_before, b, b_before, mask);
 }
 
 void KeepMarked(std::size_t size, ByteView mask, ByteView a, std::span<std::byte> b) {

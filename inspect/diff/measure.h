@@ -49,9 +49,9 @@ struct Measured {
 [[nodiscard]] Measured Measure(Scalar scalar, bool guessed, const Tolerance& tolerance, ByteView a,
                                ByteView b, std::span<std::uint8_t> beyond);
 
-// Sets each byte of `mask` to whether `a` and `b` differ there, and either differs from its past.
-void MarkFreshDifferences(ByteView a, ByteView a_before, ByteView b, ByteView b_before,
-                          std::span<std::byte> mask);
+// Sets each byte of `mask` to whether `a` or `b` differs from its past there.
+void MarkChanges(ByteView a, ByteView a_before, ByteView b, ByteView b_before,
+                 std::span<std::byte> mask);
 // Makes each number of `b` equal to that of `a`, unless `mask` marks one of its bytes.
 void KeepMarked(std::size_t size, ByteView mask, ByteView a, std::span<std::byte> b);
 

@@ -11,10 +11,16 @@ Pairing::Pairing(const Runs& runs)
   const auto unpaired = [&](std::size_t side, BufferIndex index) {
     return buffers_[side][index] == kNoIndex && buffer(side, index).name.empty();
   };
+  // The walks below can end once each buffer that they could pair has its partner.
+  auto wanting = [&, next = BufferIndex{0}]() mutable {
+    const std::size_t count = buffers_[kA].size();
+    while (next < count && (!unpaired(kA, next) || buffer(kA, next).role == 0)) ++next;
+    return next < count;
+  };
   // Launches say more about a buffer's role than copies do, so they choose first.
   for (const bool transfers : {false, true}) {
     if (transfers) PairLeftovers(/*named=*/true);
-    for (StepIndex a = 0; a < run(kA).end(); ++a) {
+    for (StepIndex a = 0; a < run(kA).end() && wanting(); ++a) {
       const StepIndex b = steps_[kA][a];
       if (b == kNoIndex || run(kA).routine(a).is_transfer() != transfers) continue;
       FindLinks({a, b});

@@ -14,7 +14,6 @@ ChangedChunks ChangesOf(const Timeline& run, StepIndex step) {
   ChangedChunks chunks;
   run.ForEachChange(
       step, [&](const StepChange& change) { chunks[change.buffer].push_back(change.chunk); });
-  for (auto& [buffer, list] : chunks) std::ranges::sort(list);
   return chunks;
 }
 

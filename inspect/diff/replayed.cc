@@ -63,10 +63,6 @@ Report ReplayComparison::Diff() {
   if (auto doubt = OtherInputs(pairs_.front())) report.doubts.push_back(*std::move(doubt));
   Walk(pairing_, rules_, Noise(), report);
   report.candidates.clear();  // They would say to record at a level that the tape has.
-  std::multimap<OperationId, CallSite*> sites;
-  for (Divergence& divergence : report.divergences)
-    sites.emplace(divergence.step().operation, &divergence.site);
-  FindCallSites(runs_[kA]->tape(), sites);
   CompareKernels(pairing_, report);
   CompareMachines(pairing_, report);
   return report;
@@ -122,10 +118,7 @@ ReplayComparison::Result ReplayComparison::Results(Pairing& pairing, Steps steps
   if (!regions.uncovered.empty())
     result.doubt = "it changed memory that has no counterpart in the other run";
   for (const auto& [region, parts] : regions.changed) {
-    Comparison comparison = ComparisonOf(pairing, region, After(steps), steps);
-    comparison.only = parts;
-    Judgement judgement =
-        Judge{pairing, rules_, none}(pairing.run(kA).routine(steps[kA]), region, comparison);
+    Judgement judgement = Judge{pairing, rules_, none}(steps, region, parts);
     if (const std::optional<Gap>& missing = judgement.found.difference.missing)
       result.doubt = missing->reason;
     if (judgement.kind == Judgement::Kind::kDifferent)

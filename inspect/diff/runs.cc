@@ -31,9 +31,7 @@ Noise LearnNoise(const Timeline& run, const Tape& again, const Rules& rules) {
     const std::vector<Link>& links = pairing.Visit(steps);
     if (routine.action == Action::kCopy || SameChanges(pairing, steps, links)) continue;
     for (const auto& [region, parts] : RegionsOf(pairing, steps, links).changed) {
-      Comparison comparison = ComparisonOf(pairing, region, After(steps), steps);
-      comparison.only = parts;
-      const Judgement judgement = Judge{pairing, rules, none}(routine, region, comparison);
+      const Judgement judgement = Judge{pairing, rules, none}(steps, region, parts);
       const Difference& difference = judgement.found.difference;
       if (difference.missing)
         throw Error(ErrorKind::kUsage, "--noise: {}", difference.missing->reason);
@@ -52,14 +50,6 @@ void NoteIdleRules(const Runs& runs, const Rules& rules, Report& report) {
       report.notes.push_back(fmt::format("{}: no kernel matches '{}'", rule.origin, *rule.kernel));
     }
   }
-}
-
-void AddCallSites(const Runs& runs, Report& report) {
-  Both<std::multimap<OperationId, CallSite*>> sites;
-  for (Divergence& divergence : report.divergences) {
-    sites[divergence.steps[kA] ? kA : kB].emplace(divergence.step().operation, &divergence.site);
-  }
-  for (const std::size_t side : kSides) FindCallSites(runs[side]->tape(), sites[side]);
 }
 
 }  // namespace
@@ -88,8 +78,8 @@ Report DiffRuns(Pairing pairing, const Rules& rules, const Tape* again) {
     report.divergences.push_back({.steps = {runs[kA]->NameOf(0), runs[kB]->NameOf(0)},
                                   .cause = Cause::kSequence,
                                   .explanation = "the runs have no operation in common"});
+    report.divergences.back().site = SiteOf(*runs[kA], report.divergences.back().step().operation);
   }
-  AddCallSites(runs, report);
   CompareBuilds(pairing, report);
   report.halts = CompareHalts(pairing);
   NoteIdleRules(runs, rules, report);

@@ -26,15 +26,18 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Vector `at / lanes` of an array of `count` numbers, filled up with zeros at the array's end.
+// Vector `at / lanes` of an array of `count` numbers, filled up with zeros past the array's end.
 // Zeros on both sides are no difference, so a loop needs no second version for its last turn.
 template <typename Tag>
 HWY_INLINE hn::Vec<Tag> LoadAt(Tag tag, const void* array, std::size_t at, std::size_t count) {
   constexpr std::size_t kSize = sizeof(hn::TFromD<Tag>);
   const hn::Repartition<std::uint8_t, Tag> bytes;
-  const std::uint8_t* from = static_cast<const std::uint8_t*>(array) + (at * kSize);
-  if (HWY_LIKELY(count - at >= hn::Lanes(tag))) return hn::BitCast(tag, hn::LoadU(bytes, from));
-  return hn::BitCast(tag, hn::LoadN(bytes, from, (count - at) * kSize));
+  const auto* from = static_cast<const std::uint8_t*>(array);
+  if (HWY_LIKELY(at + hn::Lanes(tag) <= count)) {
+    return hn::BitCast(tag, hn::LoadU(bytes, from + (at * kSize)));
+  }
+  if (at >= count) return hn::Zero(tag);
+  return hn::BitCast(tag, hn::LoadN(bytes, from + (at * kSize), (count - at) * kSize));
 }
 
 template <typename Tag>
@@ -43,25 +46,39 @@ HWY_INLINE void StoreAt(Tag tag, hn::Vec<Tag> values, void* array, std::size_t a
   constexpr std::size_t kSize = sizeof(hn::TFromD<Tag>);
   const hn::Repartition<std::uint8_t, Tag> bytes;
   std::uint8_t* to = static_cast<std::uint8_t*>(array) + (at * kSize);
-  if (HWY_LIKELY(count - at >= hn::Lanes(tag))) {
+  if (HWY_LIKELY(at + hn::Lanes(tag) <= count)) {
     hn::StoreU(hn::BitCast(bytes, values), bytes, to);
   } else {
     hn::StoreN(hn::BitCast(bytes, values), bytes, to, (count - at) * kSize);
   }
 }
 
-template <typename Tag>
-HWY_INLINE void MarkBeyond(Tag tag, hn::Mask<Tag> fails, std::span<std::uint8_t> beyond,
-                           std::size_t at) {
-  const hn::Rebind<std::uint8_t, Tag> flags;
-  const auto ones = hn::IfThenElseZero(fails, hn::Set(tag, 1));
-  auto marked = LoadAt(flags, beyond.data(), at, beyond.size());
-  if constexpr (sizeof(hn::TFromD<Tag>) == 1) {
-    marked = hn::Or(marked, ones);
+// Packs the masks that `test(at)` and its next calls give for `Wide` lanes into one of `Narrow`.
+template <typename Narrow, typename Wide, typename Test>
+HWY_INLINE hn::Vec<hn::ScalableTag<Narrow>> Packed(Test& test, std::size_t at) {
+  const hn::ScalableTag<Narrow> tag;
+  if constexpr (sizeof(Narrow) == sizeof(Wide)) {
+    return hn::BitCast(tag, hn::VecFromMask(hn::ScalableTag<Wide>(), test(at)));
   } else {
-    marked = hn::Or(marked, hn::TruncateTo(flags, ones));
+    const auto low = Packed<hwy::MakeWide<Narrow>, Wide>(test, at);
+    const auto high = Packed<hwy::MakeWide<Narrow>, Wide>(test, at + (hn::Lanes(tag) / 2));
+    return hn::OrderedDemote2To(tag, low, high);
   }
-  StoreAt(flags, marked, beyond.data(), at, beyond.size());
+}
+
+// Marks and counts the numbers for which `passes(at)` is false, a whole vector of marks at a time.
+template <typename Wide, typename Test>
+HWY_INLINE std::size_t MarkBeyond(Test passes, std::span<std::uint8_t> beyond) {
+  const hn::ScalableTag<std::int8_t> tag;
+  std::size_t marked = 0;
+  for (std::size_t i = 0; i < beyond.size(); i += hn::Lanes(tag)) {
+    const auto fails = hn::Not(hn::MaskFromVec(Packed<std::int8_t, Wide>(passes, i)));
+    marked += hn::CountTrue(tag, fails);
+    const auto marks =
+        hn::IfThenElse(fails, hn::Set(tag, 1), LoadAt(tag, beyond.data(), i, beyond.size()));
+    StoreAt(tag, marks, beyond.data(), i, beyond.size());
+  }
+  return marked;
 }
 
 // FloatFormat's operations on vectors. Every format's bits sit in lanes as wide as its Real.
@@ -194,9 +211,9 @@ Measured MeasureFloats(bool guessed, const Tolerance& tolerance, const std::byte
                                hn::ReduceMax(reals, scale)},
                     .severity = most_severe};
   if (most_severe == 0) return measured;
-  for (std::size_t i = 0; i < count; i += hn::Lanes(tag)) {
-    MarkBeyond(tag, hn::Ne(hn::BitCast(tag, hn::Load(reals, severities + i)), zero), beyond, i);
-  }
+  const auto passes = [&](std::size_t at)
+                          HWY_ATTR { return hn::Eq(LoadAt(tag, severities, at, count), zero); };
+  MarkBeyond<Wide>(passes, beyond);
   measured.worst = hn::Find(reals, most_severe, severities, count);
   return measured;
 }
@@ -208,21 +225,25 @@ Measured MeasureIntegers(bool is_signed, const std::byte* a, const std::byte* b,
   const std::size_t count = beyond.size();
   // It turns signed order into unsigned order.
   const auto flip = hn::Set(tag, static_cast<Bits>(Bits{is_signed} << ((8 * sizeof(Bits)) - 1)));
-  Measured measured;
-  Bits worst = 0;
-  for (std::size_t i = 0; i < count; i += hn::Lanes(tag)) {
-    const auto distance = hn::AbsDiff(hn::Xor(LoadAt(tag, a, i, count), flip),
-                                      hn::Xor(LoadAt(tag, b, i, count), flip));
-    const auto differs = hn::Ne(distance, hn::Zero(tag));
-    measured.errors.differing += hn::CountTrue(tag, differs);
-    MarkBeyond(tag, differs, beyond, i);
-    if (hn::AllFalse(tag, hn::Gt(distance, hn::Set(tag, worst)))) continue;
-    worst = hn::ReduceMax(tag, distance);
-    measured.worst = i + hn::FindKnownFirstTrue(tag, hn::Eq(distance, hn::Set(tag, worst)));
-  }
-  measured.errors.integers = measured.errors.differing;
-  measured.severity = static_cast<double>(worst);
-  return measured;
+  const auto distance = [&](std::size_t at) HWY_ATTR {
+    return hn::AbsDiff(hn::Xor(LoadAt(tag, a, at, count), flip),
+                       hn::Xor(LoadAt(tag, b, at, count), flip));
+  };
+  auto worst = hn::Zero(tag);
+  const auto passes = [&](std::size_t at) HWY_ATTR {
+    const auto apart = distance(at);
+    worst = hn::Max(worst, apart);
+    return hn::Eq(apart, hn::Zero(tag));
+  };
+  const std::uint64_t differing = MarkBeyond<Bits>(passes, beyond);
+  const Bits furthest = hn::ReduceMax(tag, worst);
+  const auto is_worst = [&](std::size_t at)
+                            HWY_ATTR { return hn::Eq(distance(at), hn::Set(tag, furthest)); };
+  std::size_t at = 0;
+  while (hn::AllFalse(tag, is_worst(at))) at += hn::Lanes(tag);
+  return {.errors = {.differing = differing, .integers = differing},
+          .worst = at + hn::FindKnownFirstTrue(tag, is_worst(at)),
+          .severity = static_cast<double>(furthest)};
 }
 
 template <typename Bits>
@@ -256,16 +277,14 @@ Measured MeasureLoop(Scalar scalar, bool guessed, const Tolerance& tolerance, co
   });
 }
 
-void MarkFreshLoop(ByteView a, ByteView a_before, ByteView b, ByteView b_before,
-                   std::span<std::byte> mask) {
+void MarkChangesLoop(ByteView a, ByteView a_before, ByteView b, ByteView b_before,
+                     std::span<std::byte> mask) {
   const hn::ScalableTag<std::uint8_t> tag;
   const std::size_t count = mask.size();
   for (std::size_t i = 0; i < count; i += hn::Lanes(tag)) {
-    const auto x = LoadAt(tag, a.data(), i, count);
-    const auto y = LoadAt(tag, b.data(), i, count);
-    const auto unchanged = hn::And(hn::Eq(x, LoadAt(tag, a_before.data(), i, count)),
-                                   hn::Eq(y, LoadAt(tag, b_before.data(), i, count)));
-    StoreAt(tag, hn::IfThenZeroElse(unchanged, hn::Xor(x, y)), mask.data(), i, count);
+    const auto x = hn::Xor(LoadAt(tag, a.data(), i, count), LoadAt(tag, a_before.data(), i, count));
+    const auto y = hn::Xor(LoadAt(tag, b.data(), i, count), LoadAt(tag, b_before.data(), i, count));
+    StoreAt(tag, hn::Or(x, y), mask.data(), i, count);
   }
 }
 
@@ -273,7 +292,7 @@ void KeepMarkedLoop(std::size_t size, ByteView mask, ByteView a, std::span<std::
   WithUnsigned(size, [&]<typename Bits>(Bits) { KeepMarkedNumbers<Bits>(mask, a, b); });
 }
 
-constexpr VectorLoops kLoops{HWY_STR(HWY_NAMESPACE), MeasureLoop, MarkFreshLoop, KeepMarkedLoop};
+constexpr VectorLoops kLoops{HWY_STR(HWY_NAMESPACE), MeasureLoop, MarkChangesLoop, KeepMarkedLoop};
 
 }  // namespace
 }  // namespace warptape::HWY_NAMESPACE

@@ -20,7 +20,7 @@ struct VectorLoops {
   const char* instruction_set;
   Measured (*measure)(Scalar scalar, bool guessed, const Tolerance& tolerance, const std::byte* a,
                       const std::byte* b, std::span<std::uint8_t> beyond);
-  decltype(&MarkFreshDifferences) mark_fresh_differences;
+  decltype(&MarkChanges) mark_changes;
   decltype(&KeepMarked) keep_marked;
 };
 

@@ -126,9 +126,7 @@ class Walker {
     std::vector<BufferDifference> different;
     std::vector<Taint> taints;
     for (const auto& [region, parts] : regions.changed) {
-      Comparison comparison = ComparisonOf(pairing_, region, After(steps), steps);
-      comparison.only = parts;
-      Judgement judgement = judge_(routine, region, std::move(comparison));
+      Judgement judgement = judge_(steps, region, parts);
       const Difference& difference = judgement.found.difference;
       if (findings_.diverged()) bytes_followed_ += difference.bytes_read;
       if (judgement.kind == Kind::kSame) continue;
@@ -265,8 +263,11 @@ class Walker {
 
   // What unpaired steps changed and nothing overwrote is judged as it was last seen.
   void SettleRest() {
-    const std::map<BufferIndex, Unsettled> rest = leads_.unsettled();
-    for (const auto& [buffer, lead] : rest) {
+    std::vector<Unsettled> rest;
+    for (const auto& [buffer, lead] : leads_.unsettled()) rest.push_back(lead);
+    // In any other order, the pairing would pass over the same allocations again and again.
+    std::ranges::stable_sort(rest, {}, &Unsettled::since);
+    for (const Unsettled& lead : rest) {
       // After a divergence, whatever follows may be its doing.
       if (findings_.diverged() &&
           lead.since[kA] >= report_.divergences.front().position * run(kA).end()) {

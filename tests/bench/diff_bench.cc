@@ -113,13 +113,6 @@ bool RegisterAll() {
     Register(name + "h5diff", "h5diff -p 1e-5 reference.h5 " + other + ".h5", 1);
   }
   Register("MillionStops/info", "warptape info million.wtape", 0);
-  Register("MillionStops/info_json", "warptape info --json million.wtape", 0);
-  Register("MillionStops/kernels", "warptape info --kernels million.wtape", 0);
-  Register("MillionStops/trace", "warptape export million.wtape --format trace -o /dev/null", 0);
-  for (const std::string format : {"npy", "csv"}) {
-    Register("ExportGiB/" + format,
-             "warptape export reference.wtape --stop 0 arg0 -o /dev/null --format " + format, 0);
-  }
   Register("MillionStops/show", "warptape show million.wtape --stop 777777 arg0", 0);
   Register("MillionStops/check", "warptape check million.wtape", 0);
   return Register("MillionStops/diff", "warptape diff million.wtape other.wtape", 1);

@@ -134,6 +134,28 @@ TEST_F(Culprit, AToleratedDifferenceThatGrowsIsDrift) {
             std::tuple(Cause::kDrift, std::string("scale")));
 }
 
+// A power of two changes only exponents, which agree. The bytes that differ stay as they were.
+TEST_F(Culprit, ANumberCountsWholeThoughOnlyBytesThatAgreeWereChanged) {
+  const Rules everywhere{.everywhere = {.atol = 1e-3}};
+  const Rules for_one_kernel{.list = {{.kernel = "nudge", .atol = 1e-3}}};
+  for (const std::string parameters : {"(float*)", ""}) {
+    for (const Rules& each : {everywhere, for_one_kernel}) {
+      rules = each;
+      const Divergence first = First([&](Program& p) {
+        const BufferId data = p.Fresh(400);
+        p.Write<float>(data, 100, Program::Ramp);
+        if (p.second) p.Memory<std::uint32_t>(data)[7] ^= 0x10;
+        p.Call("nudge" + parameters, {p.Address(data)});
+        for (float& value : p.Memory<float>(data)) value *= 4096;
+        p.Call("magnify" + parameters, {p.Address(data)});
+      });
+      const Difference& found = first.buffers.at(0).difference;
+      EXPECT_EQ(std::tuple(first.step().kernel, first.cause, found.count, found.first.index),
+                std::tuple("magnify", Cause::kDrift, 1, 7));
+    }
+  }
+}
+
 TEST_F(Culprit, MissingIterationsAreASequence) {
   const Divergence first = First([](Program& p) {
     const BufferId data = p.Fresh(400);

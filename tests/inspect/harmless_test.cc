@@ -22,6 +22,17 @@ TEST_F(Harmless, AddressesAllocationOrderAndBytesThatNothingWrote) {
   })));
 }
 
+TEST_F(Harmless, FlagsWrittenOverLeftoverFloatsWithOrWithoutATolerance) {
+  for (const double rtol : {0.0, 1e-3}) {
+    rules.everywhere.rtol = rtol;
+    EXPECT_TRUE(IsSame(Diff([](Program& p) {
+      const BufferId out = p.Allocate(p.Reserve(4000), Normal<float>(1000, p.second ? 1 : 2));
+      for (std::size_t i = 0; i < 4000; i += 5) p.Memory<std::uint8_t>(out)[i] = 0x3f;
+      p.Call("flag", {p.Address(out)});
+    })));
+  }
+}
+
 TEST_F(Harmless, PointersInMemoryEvenPastTheEnd) {
   const auto play = [](std::uint64_t slip) {
     return [slip](Program& p) {

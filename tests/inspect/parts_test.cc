@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "inspect/changed_bytes.h"
 #include "inspect/diff/common_subsequence.h"
 #include "inspect/diff/index_pattern.h"
 #include "inspect/diff/measure.h"
@@ -116,6 +117,18 @@ TEST(IndexPattern, IsTheSameHoweverTheIndicesArrive) {
     EXPECT_EQ(describe([](auto i) { return i % 12 == 0 && i != 48; }, piece),
               "some of every 12th from 0 to 996");
     EXPECT_EQ(describe([](auto i) { return i * i % 17 == 2; }, piece), "scattered from 6 to 997");
+  }
+}
+
+TEST(DifferingHull, RunsFromTheFirstDifferenceToTheLast) {
+  std::mt19937_64 random(1);
+  for (int round = 0; round < 500; ++round) {
+    const Bytes a = Noise(1 + (random() % 2000), round);
+    EXPECT_TRUE(DifferingHull(a, a).empty());
+    const auto [first, last] = std::minmax({random() % a.size(), random() % a.size()});
+    Bytes b = a;
+    for (const std::size_t at : {first, last}) b[at] = ~a[at];
+    ASSERT_EQ(DifferingHull(a, b), (ByteRange{first, last + 1}));
   }
 }
 

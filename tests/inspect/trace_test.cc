@@ -108,6 +108,25 @@ TEST_F(Timings, ATapeWithoutAnyGivesNoTraceAndSaysWhy) {
   EXPECT_THAT([&] { return TraceOf(tape); }, ThrowsMessage<Error>(HasSubstr("no libcupti")));
 }
 
+using CallSites = Recordings;
+
+TEST_F(CallSites, ATimelineKnowsTheRangesThatAWalkOverTheTapeFinds) {
+  const Tape tape(Record(0, [](Program& program) {
+    std::mt19937_64 random(1);
+    for (std::uint64_t range = 1; range <= 100; ++range) {
+      MarkRange(program, range, std::to_string(range).c_str());
+      if (random() % 2 == 0) program.Call("k", {});
+      MarkRange(program, range - (random() % std::min<std::uint64_t>(range, 4)));
+    }
+  }));
+  const Timeline run(tape);
+  for (std::uint64_t i = 0; i < run.end(); ++i) {
+    const CallSite walked = SiteOf(tape, OperationId{i});
+    ASSERT_FALSE(walked.ranges.empty());
+    ASSERT_EQ(SiteOf(run, OperationId{i}).ranges, walked.ranges);
+  }
+}
+
 using CodeFiles = Recordings;
 
 TEST_F(CodeFiles, AModuleIsChosenByStopOrNameAndKeepsItsForm) {

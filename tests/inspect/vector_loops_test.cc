@@ -114,7 +114,7 @@ TEST(VectorLoops, MeasureAsTheRulesSayForEveryTypeAndLength) {
   }
 }
 
-TEST(VectorLoops, KeepOnlyNumbersWithAFreshDifference) {
+TEST(VectorLoops, KeepOnlyNumbersThatEitherSideChanged) {
   std::mt19937_64 random(2);
   for (std::size_t round = 0; round < 400; ++round) {
     const std::size_t size = std::size_t{1} << (round % 4);
@@ -126,12 +126,12 @@ TEST(VectorLoops, KeepOnlyNumbersWithAFreshDifference) {
     const Bytes b = mostly_zeros(), b_before = mostly_zeros();
     Bytes expected = a;
     for (std::size_t i = 0; i < a.size(); ++i) {
-      if (a[i] == b[i] || (a[i] == a_before[i] && b[i] == b_before[i])) continue;
+      if (a[i] == a_before[i] && b[i] == b_before[i]) continue;
       std::copy_n(&b[i / size * size], size, &expected[i / size * size]);
     }
     for (const VectorLoops& loops : SupportedLoops()) {
       Bytes mask(a.size()), kept = b;
-      loops.mark_fresh_differences(a, a_before, b, b_before, mask);
+      loops.mark_changes(a, a_before, b, b_before, mask);
       loops.keep_marked(size, mask, a, kept);
       ASSERT_EQ(kept, expected) << loops.instruction_set << " round " << round;
     }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "cli/wording.h"
+#include "inspect/abridged.h"
 #include "inspect/arguments.h"
 #include "inspect/text.h"
 
@@ -27,7 +28,8 @@ std::string ThreadTitle(schema::Thread::Reader thread) {
 
 DapStop::DapStop(viewer::Session& session, const viewer::Moment& moment, EditorState& editor,
                  const std::optional<ThreadPlace>& thread)
-    : tape_(session.tape(kA)),
+    : session_(session),
+      tape_(session.tape(kA)),
       code_(session.code(kA)),
       editor_(editor),
       moment_(moment),
@@ -60,7 +62,7 @@ Json DapStop::Handle(const std::string& command, const Json& arguments) {
 }
 
 std::string DapStop::Headline() const {
-  const std::string what = Describe(tape_.definitions(), *stop_->operation);
+  const std::string what = Abridged(Describe(tape_.definitions(), *stop_->operation));
   if (!moment_.stop) return fmt::format("operation {}: {}", Number(moment_.operation), what);
   return fmt::format(
       "stop {}: {} {}", Number(*moment_.stop),
@@ -84,10 +86,9 @@ void DapStop::ListThreads(const std::optional<ThreadPlace>& first) {
                       [focus] { return focus; }, !on_host});
 
   const auto add_thread = [&](schema::Thread::Reader thread) {
+    if (threads_.size() >= kMostThreads) return;
     std::string title = ThreadTitle(thread);
-    if (threads_.size() >= kMostThreads ||
-        std::ranges::count(threads_, title, &EditorThread::name) != 0)
-      return;
+    if (std::ranges::count(threads_, title, &EditorThread::name) != 0) return;
     threads_.push_back({std::move(title), [this, place = PlaceOf(thread)] {
                           return viewer::FocusOnThread(tape_, *stop_, place);
                         }});
@@ -127,8 +128,9 @@ Json DapStop::StackTrace(const Json& arguments) {
 
   std::vector<Json> frames;
   for (const schema::Frame::Reader frame : focus.frames) {
-    Json& json = frames.emplace_back(FrameJson({focus, frame}, AsText(frame.getFunction()),
-                                               {AsText(frame.getFile()), frame.getLine()}));
+    Json& json =
+        frames.emplace_back(FrameJson({focus, frame}, Abridged(AsText(frame.getFunction())),
+                                      {AsText(frame.getFile()), frame.getLine()}));
     if (kernel && frame.getCodeFunction().size() != 0) {
       json.Set("instructionPointerReference",
                CodeAddress(*kernel, frame.getCodeFunction(), frame.getCodeOffset()));
@@ -239,7 +241,7 @@ Json DapStop::Disassemble(const Json& arguments) const {
     Json json =
         Json::Object({{"address", Hex(at)}, {"instruction", one != nullptr ? one->text : ""}});
     if (one == nullptr) json.Set("presentationHint", "invalid");
-    if (one != nullptr && one->offset == 0) json.Set("symbol", code.name);
+    if (one != nullptr && one->offset == 0) json.Set("symbol", Abridged(code.name));
     if (one != nullptr && one->source.line != 0) {
       json.Set("location", SourceJson(one->source.file));
       json.Set("line", std::int64_t{one->source.line} + editor_.line_shift);

@@ -69,12 +69,15 @@ class DapStop {
   std::size_t ReferToList(std::function<Json()> list);
   Json VariableJson(schema::Variable::Reader variable);
   Json ArgumentsJson();
-  Json BuffersJson();
+  Json BuffersJson(std::uint64_t start, std::uint64_t count);
   Json MemoryJson(const viewer::Focus& focus);
   // Lets the editor open a variable as the array that `select` gives, or says why it cannot.
   void AddElements(Json& variable, const std::function<Array()>& select);
+  // It shares the stop's fingerprints, which take 16 MB for 60 GiB.
+  [[nodiscard]] Contents ContentsOf(const BufferState& buffer) const;
   [[nodiscard]] Array ArrayNamed(const std::string& name) const;
 
+  viewer::Session& session_;
   const Tape& tape_;
   CodeView& code_;
   EditorState& editor_;

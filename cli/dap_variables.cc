@@ -1,9 +1,11 @@
 // A stop's variables, registers and memory.
 #include <algorithm>
+#include <iterator>
 
 #include "cli/base64.h"
 #include "cli/dap_stop.h"
 #include "cli/wording.h"
+#include "inspect/abridged.h"
 #include "inspect/arguments.h"
 #include "inspect/text.h"
 
@@ -12,12 +14,13 @@ namespace {
 
 // For an editor that does not ask for a large array in pages.
 constexpr std::uint64_t kMostElements = 1000;
+constexpr std::uint64_t kMostBuffersUnpaged = 100;
 constexpr std::uint64_t kMostBytesRead = std::uint64_t{16} << 20;
 constexpr std::string_view kMemoryPrefix = "memory:";
 
 Json Leaf(std::string_view name, std::string_view value, std::string_view type = {}) {
   Json json = Json::Object({{"name", name}, {"value", value}, {"variablesReference", 0}});
-  if (!type.empty()) json.Set("type", type);
+  if (!type.empty()) json.Set("type", Abridged(type));
   return json;
 }
 
@@ -74,22 +77,27 @@ const DapStop::EditorFrame& DapStop::FrameNumbered(const Json& id) {
 
 Array DapStop::ArrayNamed(const std::string& name) const {
   if (!moment_.stop) throw Error(ErrorKind::kUsage, "this operation has no stop");
-  return SelectArray(tape_, *stop_, {name});
+  return session_.Select(kA, *stop_, {name});
+}
+
+Contents DapStop::ContentsOf(const BufferState& buffer) const {
+  return {tape_, buffer.size, [&buffer](std::uint64_t chunk) { return buffer.current[chunk]; }};
 }
 
 void DapStop::AddElements(Json& variable, const std::function<Array()>& select) {
   const std::string value = variable["value"].text().value_or("");
   const std::string lead = value.empty() ? "" : value + " → ";
   try {
-    const Array array = select();
+    Array array = select();
+    const BufferState* buffer = array.buffer ? stop_->state.Find(*array.buffer) : nullptr;
+    if (buffer != nullptr) array.contents = ContentsOf(*buffer);
     variable.Set("value", fmt::format("{}{}[{}]{}", lead, array.type.name, array.count,
                                       array.inferred ? " (type inferred)" : ""));
     variable.Set("indexedVariables", std::min<std::uint64_t>(array.count, INT32_MAX));
     variable.Set("variablesReference", Refer([array](std::uint64_t start, std::uint64_t count) {
                    return ElementsJson(array, start, count);
                  }));
-    const std::uint64_t address =
-        array.buffer ? Number(stop_->state.Find(*array.buffer)->address) : 0;
+    const std::uint64_t address = buffer != nullptr ? Number(buffer->address) : 0;
     if (address == 0) memories_.push_back(array.contents);
     variable.Set("memoryReference", address != 0
                                         ? Hex(address + array.start)
@@ -109,7 +117,7 @@ Json DapStop::VariableJson(schema::Variable::Reader variable) {
     AddElements(json, [&] {
       ArrayRequest request{Hex(*address)};
       if (const auto type = viewer::PointeeOf(variable)) request.type = type->name;
-      return SelectArray(tape_, *stop_, request);
+      return session_.Select(kA, *stop_, request);
     });
   } else if (variable.getMembers().size() != 0) {
     json.Set("variablesReference", ReferToList([this, variable] {
@@ -121,27 +129,30 @@ Json DapStop::VariableJson(schema::Variable::Reader variable) {
 }
 
 Json DapStop::ArgumentsJson() {
-  return Json::ArrayOf(
-      viewer::ShownArguments(tape_, *stop_), [&](const viewer::ShownArgument& each) {
-        Json json =
-            Leaf(each.source_name.empty() ? each.name : each.source_name, each.value, each.type);
-        json.Set("evaluateName", each.name);
-        if (each.buffer != nullptr) AddElements(json, [&] { return ArrayNamed(each.name); });
-        return json;
-      });
+  const auto argument_json = [&](const viewer::ShownArgument& each) {
+    Json json =
+        Leaf(each.source_name.empty() ? each.name : each.source_name, each.value, each.type);
+    json.Set("evaluateName", each.name);
+    if (each.buffer != nullptr) AddElements(json, [&] { return ArrayNamed(each.name); });
+    return json;
+  };
+  return Json::ArrayOf(viewer::ShownArguments(session_.Arguments(kA, *stop_), *stop_),
+                       argument_json);
 }
 
-Json DapStop::BuffersJson() {
+Json DapStop::BuffersJson(std::uint64_t start, std::uint64_t count) {
+  const auto& live = stop_->state.buffers();
+  start = std::min<std::uint64_t>(start, live.size());
+  const std::uint64_t wanted = std::min(count == 0 ? UINT64_MAX : count, live.size() - start);
   Json list = Json::Array();
-  for (std::uint64_t count = 0; const auto& entry : stop_->state.buffers()) {
-    if (++count > kMostElements) {
-      list.Push(Leaf("more", "evaluate a buffer's number or name to see it"));
-      break;
-    }
-    Json json = Leaf(FormatPlace(*entry.second.allocation, 0), "");
-    AddElements(json, [&] { return ArrayNamed(std::to_string(Number(entry.first))); });
+  auto entry = std::next(live.begin(), static_cast<std::ptrdiff_t>(start));
+  for (std::uint64_t i = 0; i < std::min(wanted, kMostElements); ++i, ++entry) {
+    Json json = Leaf(Abridged(FormatPlace(*entry->second.allocation, 0)), "");
+    AddElements(json, [&] { return ArrayNamed(std::to_string(Number(entry->first))); });
     list.Push(json);
   }
+  if (wanted > kMostElements)
+    list.Push(Leaf("more", "evaluate a buffer's number or name to see it"));
   return list;
 }
 
@@ -149,7 +160,7 @@ Json DapStop::MemoryJson(const viewer::Focus& focus) {
   return Json::ArrayOf(focus.memories, [&](const std::string& name) {
     Json json = Leaf(name, "");
     AddElements(
-        json, [&] { return SelectArray(tape_, *stop_, {.buffer = name, .thread = focus.owner}); });
+        json, [&] { return session_.Select(kA, *stop_, {.buffer = name, .thread = focus.owner}); });
     return json;
   });
 }
@@ -180,7 +191,15 @@ Json DapStop::Scopes(const Json& arguments) {
   if (!focus.memories.empty()) {
     add("Shared and local memory", nullptr, [this, focus] { return MemoryJson(focus); });
   }
-  add("Buffers", nullptr, [this] { return BuffersJson(); });
+  const auto page = [this](std::uint64_t start, std::uint64_t count) {
+    return BuffersJson(start, count);
+  };
+  Json buffers =
+      Json::Object({{"name", "Buffers"}, {"variablesReference", Refer(page)}, {"expensive", true}});
+  if (const std::size_t count = stop_->state.buffers().size(); count > kMostBuffersUnpaged) {
+    buffers.Set("indexedVariables", count);
+  }
+  scopes.Push(buffers);
   return Json::Object({{"scopes", scopes}});
 }
 
@@ -188,9 +207,9 @@ Json DapStop::Variables(const Json& arguments) {
   const std::uint64_t place = Unsigned(arguments["variablesReference"]) - 1;
   if (place >= references_.size())
     throw Error(ErrorKind::kUsage, "that variable is of an earlier stop");
-  // A copy, since listing them adds more. Only arrays are asked for by kind, and they have no
-  // names.
+  // A copy, since listing them adds more.
   const Children children = references_[place];
+  // Only what comes in pages is asked for by kind, and all of that is indexed.
   if (arguments["filter"].text() == "named") return Json::Object({{"variables", Json::Array()}});
   return Json::Object(
       {{"variables", children(Unsigned(arguments["start"]), Unsigned(arguments["count"]))}});
@@ -269,7 +288,7 @@ Json DapStop::ReadMemory(const Json& arguments) const {
   std::uint64_t offset = address;
   const BufferState* buffer = own ? nullptr : stop_->state.Containing(DeviceAddress{address});
   if (buffer != nullptr && moment_.stop && WasRead(*stop_, *buffer)) {
-    contents = Contents(tape_, buffer->size, buffer->current);
+    contents = ContentsOf(*buffer);
     offset -= Number(buffer->address);
   }
   // What the tape lacks is unreadable, never zeros.

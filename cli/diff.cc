@@ -124,8 +124,10 @@ Report DiffFiles(const Request& request, const Both<fs::path>& paths,
   }
   std::optional<Tape> again;
   if (noise) again.emplace(*noise);
-  Report report = DiffRuns(*a.tape, *b.tape, rules, again ? &*again : nullptr);
-  if (page != nullptr) *page = DiffPage(report, *a.tape, *b.tape, rules);
+  const Tape* second = again ? &*again : nullptr;
+  if (page == nullptr) return DiffRuns(*a.tape, *b.tape, rules, second);
+  Report report;
+  *page = DiffPage(*a.tape, *b.tape, rules, second, report);
   return report;
 }
 

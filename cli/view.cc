@@ -1,12 +1,15 @@
 #include <unistd.h>
 
 #include <cstdlib>
-
-#include "cli/damage.h"
+#include <future>
+#ifdef __linux__
+#include <sys/resource.h>
+#endif
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
 
+#include "cli/damage.h"
 #include "cli/diff_rules.h"
 #include "cli/disassembler.h"
 #include "cli/print.h"
@@ -52,6 +55,18 @@ void OpenBrowser(const Addresses& addresses, std::optional<target::Subprocess>& 
   }
 }
 
+// A full read takes every core for seconds. At a low priority, it does not slow the next step.
+std::string InBackground(const std::function<std::string()>& work) {
+  const auto politely = [&] {
+#ifdef __linux__
+    // It holds for this thread and those that it starts. None can take it back, hence a new one.
+    setpriority(PRIO_PROCESS, 0, 19);
+#endif
+    return work();
+  };
+  return std::async(std::launch::async, politely).get();
+}
+
 int RunView(const Request& request) {
   if (request.port > UINT16_MAX) throw Error(ErrorKind::kUsage, "--port goes up to {}", UINT16_MAX);
 #ifdef __GLIBC__
@@ -65,9 +80,11 @@ int RunView(const Request& request) {
   // The browser takes a while to start, and a long tape to load.
   session.Prepare();
 
-  const Site site{LivePage(), [&](const auto& name, const auto& query, const auto& abandoned) {
-                    return Answer(name, session, query, {}, abandoned).Compact();
-                  }};
+  const auto answer = [&](const std::string& name, const Parameters& query, const auto& abandoned) {
+    const auto work = [&] { return Answer(name, session, query, {}, abandoned).Compact(); };
+    return query.contains("effort") ? InBackground(work) : work();
+  };
+  const Site site{LivePage(), answer};
   const bool terminal = isatty(STDOUT_FILENO) != 0;
   std::optional<target::Subprocess> browser;
   Serve(site, static_cast<std::uint16_t>(request.port.value_or(0)),

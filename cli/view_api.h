@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "cli/json.h"
-#include "inspect/code_view.h"
 #include "inspect/viewer/heat_map.h"
 #include "inspect/viewer/session.h"
 
@@ -22,7 +21,8 @@ struct Detail {
   std::uint64_t cells = 512;
   // Of a query without effort=full. This many take about 20 ms.
   std::uint64_t quick_chunks = 192;
-  std::size_t buffers = 200;
+  // On one page of the list.
+  std::size_t buffers = 40;
   // Of each row of the timeline.
   std::uint64_t spans = 500;
 };
@@ -84,7 +84,9 @@ Json ErrorsAnswer(const Question& question);
 [[nodiscard]] Json HeatJson(const viewer::Matrix& matrix, const viewer::Window& window,
                             viewer::Scale scale, std::uint64_t cells, const viewer::Budget& budget);
 // Without links into a tape.
-[[nodiscard]] Json PlainReportJson(const Report& report);
+[[nodiscard]] Json PlainReportJson(const Report& whole);
+// "breakpoint", "fault" or "hang"; or "crash", for the host's.
+[[nodiscard]] std::string_view HaltKindOf(const StopView& stop);
 // As the parameter `zoom` takes it.
 [[nodiscard]] std::string ZoomText(const viewer::Window& window);
 // The name that means the start of this array at any stop.

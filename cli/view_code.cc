@@ -1,10 +1,10 @@
 // The viewer's answers about code, and about the threads that a halt found in it.
 #include <algorithm>
-#include <tuple>
 
 #include "cli/view_api.h"
 #include "cli/wording.h"
 #include "formats/demangle.h"
+#include "inspect/abridged.h"
 #include "inspect/arguments.h"
 #include "inspect/viewer/code_marks.h"
 #include "inspect/viewer/stop_facts.h"
@@ -28,14 +28,14 @@ Json LinesJson(const FunctionCode& code, std::vector<SourcePlace> places) {
 
 Json ReasonJson(const std::string& reason) { return reason.empty() ? Json() : Json(reason); }
 
-const FunctionCode* FunctionIn(CodeView& view, schema::Kernel::Reader kernel,
+const FunctionCode& FunctionIn(CodeView& view, schema::Kernel::Reader kernel,
                                const std::optional<std::string>& symbol) {
-  return symbol ? &view.Function(kernel.getModule(), *symbol) : &view.OfKernel(kernel);
+  return symbol ? view.Function(kernel.getModule(), *symbol) : view.OfKernel(kernel);
 }
 
 Json VariableTreeJson(const StopView& stop, schema::Variable::Reader variable) {
   Json json = Json::Object({{"name", AsText(variable.getName())},
-                            {"type", AsText(variable.getType())},
+                            {"type", Abridged(AsText(variable.getType()))},
                             {"value", ValueText(variable)},
                             {"trust", NameOf(variable.getTrust())},
                             {"members", Json::ArrayOf(variable.getMembers(), [&](auto member) {
@@ -49,7 +49,7 @@ Json VariableTreeJson(const StopView& stop, schema::Variable::Reader variable) {
 Json StackJson(CodeView& view, const StopView& stop, Frames frames) {
   return Json::ArrayOf(frames, [&](schema::Frame::Reader frame) {
     const SourceText* source = view.Source(AsText(frame.getFile()));
-    return Json::Object({{"function", AsText(frame.getFunction())},
+    return Json::Object({{"function", Abridged(AsText(frame.getFunction()))},
                          {"file", AsText(frame.getFile())},
                          {"line", frame.getLine()},
                          {"text", source != nullptr ? Json(source->Line(frame.getLine())) : Json()},
@@ -139,11 +139,15 @@ Json LanesJson(const Tape& tape, const StopView& stop, const viewer::Focus& focu
 
 }  // namespace
 
+std::string_view HaltKindOf(const StopView& stop) {
+  return IsHostCrash(stop) ? "crash" : NameOf(stop.stop->getKind());
+}
+
 Json CodeAnswer(const Question& question) {
   const auto id = static_cast<std::uint32_t>(question.Whole("kernel").value_or(0));
   const schema::Kernel::Reader kernel = question.tape().definitions().kernel(id);
   CodeView& view = question.session.code(question.side);
-  const FunctionCode& code = *FunctionIn(view, kernel, question.Text("function"));
+  const FunctionCode& code = FunctionIn(view, kernel, question.Text("function"));
   const auto instruction_json = [&](const FunctionCode::Instruction& one) {
     std::vector<SourcePlace> places{one.source};
     places.insert(places.end(), one.inlined_at.begin(), one.inlined_at.end());
@@ -152,11 +156,11 @@ Json CodeAnswer(const Question& question) {
   const auto ptx_json = [&](const FunctionCode::PtxLine& one) {
     return Json::Array({one.number, one.text, LinesJson(code, {one.source}), one.number});
   };
+  const auto function_json = [](const std::string& symbol) {
+    return Json::Array({symbol, Abridged(Demangle(symbol))});
+  };
   return Json::Object({{"symbol", code.mangled_name},
-                       {"functions", Json::ArrayOf(view.FunctionsOf(kernel),
-                                                   [](const std::string& symbol) {
-                                                     return Json::Array({symbol, Demangle(symbol)});
-                                                   })},
+                       {"functions", Json::ArrayOf(view.FunctionsOf(kernel), function_json)},
                        {"files", Json::ArrayOf(code.files)},
                        {"edited_files", Json::ArrayOf(code.edited_files)},
                        {"stores", LinesJson(code, viewer::LinesThatStore(code))},
@@ -181,11 +185,11 @@ Json ChangedLinesAnswer(const Question& question) {
   const auto partner = session.Partner(side, question.moment(), question.budget);
   if (!partner) return Json::Object({{"lines", Json::Array()}});
   const auto code_of = [&](std::size_t of, const viewer::Moment& moment) -> const FunctionCode& {
-    const Held<schema::Operation> operation = session.View(of, moment)->operation;
+    const Held<schema::Operation> operation = session.tape(of).operation(moment.operation);
     if (!operation->isLaunch()) throw Error(ErrorKind::kUsage, "this operation runs no kernel");
-    return *FunctionIn(session.code(of),
-                       session.tape(of).definitions().kernel(operation->getLaunch().getKernel()),
-                       question.Text("function"));
+    return FunctionIn(session.code(of),
+                      session.tape(of).definitions().kernel(operation->getLaunch().getKernel()),
+                      question.Text("function"));
   };
   const FunctionCode& ours = code_of(side, question.moment());
   const auto lines = viewer::LinesThatDiffer(session.code(side), ours, session.code(1 - side),
@@ -211,8 +215,8 @@ Json HaltAnswer(const Question& question) {
   const bool live = relation && relation->kind != AddressRelation::Kind::kFreed;
   const schema::Halt::Access access = halt.getAccess();
   Json json = Json::Object(
-      {{"kind", IsHostCrash(*stop) ? "crash" : NameOf(stop->stop->getKind())},
-       {"location", AsText(halt.getLocation())},
+      {{"kind", HaltKindOf(*stop)},
+       {"location", Abridged(AsText(halt.getLocation()))},
        {"origin", NameOf(halt.getOrigin())},
        {"message", AsText(halt.getMessage())},
        {"address", halt.getFaultAddress() != 0 ? Json(Hex(halt.getFaultAddress())) : Json()},

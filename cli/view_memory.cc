@@ -4,6 +4,7 @@
 #include "cli/base64.h"
 #include "cli/view_api.h"
 #include "cli/wording.h"
+#include "inspect/abridged.h"
 #include "inspect/history.h"
 #include "inspect/viewer/histogram.h"
 #include "inspect/viewer/matrix_choice.h"
@@ -186,8 +187,8 @@ Json ElementAnswer(const Question& question) {
 
 Json HistoryAnswer(const Question& question) {
   const Matrix matrix = MatrixOf(question);
-  const std::shared_ptr<const StopView> stop = question.view();
   const Timeline& timeline = question.session.timeline(question.side, question.budget);
+  const std::shared_ptr<const StopView> stop = question.view();
   Array element = matrix.array;
   element.start += ChosenIndex(question, element) * element.type.size;
   const History history = HistoryNear(timeline, element, stop->operation_id, kHistoryReach);
@@ -195,7 +196,7 @@ Json HistoryAnswer(const Question& question) {
     const Step& step = timeline.steps[revision.step];
     return Json::Object({{"operation", step.operation},
                          {"stop", step.stop == kNoIndex ? Json() : Json(step.stop)},
-                         {"what", revision.what},
+                         {"what", Abridged(revision.what)},
                          {"short_name", timeline.routine(revision.step).signature.short_name},
                          {"is_launch", revision.is_launch},
                          {"value", element.type.Format(revision.value)},

@@ -7,6 +7,7 @@
 #include "cli/base64.h"
 #include "cli/disassembler.h"
 #include "cli/view_api.h"
+#include "inspect/diff/runs.h"
 #include "inspect/viewer/page_files.h"
 
 namespace warptape::cli {
@@ -14,7 +15,10 @@ namespace {
 
 constexpr std::size_t kMostAnswerBytes = 800'000;
 constexpr std::uint64_t kMostStopsSaved = 200;
-constexpr Detail kSavedDetail{.cells = 256, .quick_chunks = 1 << 14, .buffers = 40, .spans = 150};
+// Nothing refines a saved picture. So those that the page opens on are exact up to 256 MiB, and the
+// many others up to 32 MiB.
+constexpr Detail kSavedDetail{.cells = 256, .quick_chunks = 4096, .spans = 150};
+constexpr Detail kLesserDetail{.cells = 256, .quick_chunks = 512, .spans = 150};
 
 // The modules go in as data: URLs behind an import map, which needs no bundler. The policy lets
 // nothing else run and nothing leave, even if some text from a tape were ever taken for markup.
@@ -66,10 +70,12 @@ class Shelf {
     return fmt::format("{}?{}", name, fmt::join(parts, "&"));
   }
 
-  void Put(const std::string& key, const Json& answer, bool needed) {
+  // Gives whether there was room.
+  bool Put(const std::string& key, const Json& answer, bool needed) {
     const std::string text = answer.Compact();
-    if (!needed && text_.size() + text.size() > kMostAnswerBytes) return;
+    if (!needed && text_.size() + text.size() > kMostAnswerBytes) return false;
     text_ += fmt::format("{}{}:{}", text_.empty() ? "" : ",", Json(key).Compact(), text);
+    return true;
   }
   [[nodiscard]] std::string Page() const { return Assemble("{" + text_ + "}"); }
 
@@ -96,7 +102,9 @@ class Saver {
       Ask("kernels", TapeQuery(side));
       AddStop(side, tapes[side]["failure"], /*with_code=*/true);
     }
-    if (compares()) Ask("errors", {});
+    if (compares()) {
+      shelf_.Put(Shelf::Key("errors", {}), Answer("errors", session_, {}, kLesserDetail), false);
+    }
     AddDivergence(report["first_divergence"]);
     for (std::size_t side = 0; side < tapes.size(); ++side) {
       Ask("timeline", With(TapeQuery(side), {{"axis", "time"}}));
@@ -125,8 +133,9 @@ class Saver {
   Json Ask(std::string_view name, const Parameters& parameters, bool needed = false) {
     const auto [entry, added] = asked_.try_emplace(Shelf::Key(name, parameters));
     if (added) {
-      entry->second = Answer(name, session_, parameters, kSavedDetail);
-      shelf_.Put(entry->first, entry->second, needed);
+      entry->second = Answer(name, session_, parameters, detail_);
+      const bool kept = shelf_.Put(entry->first, entry->second, needed);
+      full_ |= !kept && name == "stop";
     }
     return entry->second;
   }
@@ -201,14 +210,15 @@ class Saver {
     };
     const std::vector<Json> buffers = divergence["buffers"].items();
     if (!buffers.empty()) add_buffer(buffers.front());
+    if (compares()) detail_ = kLesserDetail;
     AddStop(kA, divergence["moments"]["a"], true);
     AddStop(kB, divergence["moments"]["b"], true);
-    std::for_each_n(buffers.begin(), std::min<std::size_t>(buffers.size(), 4), add_buffer);
+    std::ranges::for_each(buffers, add_buffer);
   }
 
   void AddFirstStops(std::size_t side) {
     Json moment = Ask("stop", TapeQuery(side));
-    for (std::uint64_t i = 0; i < kMostStopsSaved; ++i) {
+    for (std::uint64_t i = 0; i < kMostStopsSaved && !full_; ++i) {
       const Json stop = AddStop(side, moment, false);
       if (stop["is_halt"].boolean() == true) AddStop(side, moment, true);
       moment = stop["moves"]["next"];
@@ -218,6 +228,9 @@ class Saver {
   viewer::Session& session_;
   std::map<std::string, Json> asked_;
   Shelf shelf_;
+  Detail detail_ = kSavedDetail;
+  // Not even a stop fits any more.
+  bool full_ = false;
 };
 
 }  // namespace
@@ -230,7 +243,16 @@ std::string InfoPage(const Tape& tape) {
 }
 
 std::string DiffPage(const Report& report, const Tape& a, const Tape& b, const Rules& rules) {
-  viewer::Session session(a, &b, rules, LocalDisassembler(), report);
+  viewer::Session session(a, &b, rules, LocalDisassembler());
+  session.UseReport(report);
+  return Saver(session).Page();
+}
+
+std::string DiffPage(const Tape& a, const Tape& b, const Rules& rules, const Tape* again,
+                     Report& report) {
+  viewer::Session session(a, &b, rules, LocalDisassembler());
+  report = DiffRuns(session.pairing(), rules, again);
+  session.UseReport(report);
   return Saver(session).Page();
 }
 

@@ -18,6 +18,9 @@ namespace warptape::cli {
 // `report` is what DiffRuns made of the tapes under those rules.
 [[nodiscard]] std::string DiffPage(const Report& report, const Tape& a, const Tape& b,
                                    const Rules& rules);
+// Sets `report` to what DiffRuns makes of the same arguments, which spares reading the tapes twice.
+[[nodiscard]] std::string DiffPage(const Tape& a, const Tape& b, const Rules& rules,
+                                   const Tape* again, Report& report);
 // For any other report. It has pictures where two arrays were compared.
 [[nodiscard]] std::string DiffPage(const Report& report, const std::optional<Both<Array>>& arrays);
 

@@ -5,6 +5,7 @@
 
 #include "cli/diff_report.h"
 #include "cli/view_api.h"
+#include "inspect/abridged.h"
 #include "inspect/viewer/error_curve.h"
 #include "inspect/viewer/matrix_choice.h"
 
@@ -14,6 +15,8 @@ namespace {
 using viewer::MatrixChoice;
 using viewer::Moment;
 
+constexpr std::size_t kBuffersShown = 4;
+constexpr std::size_t kLongestSentence = 240;
 constexpr std::uint64_t kCurvePoints = 300;
 // All of a long run of large buffers could take hours to read, and this many draw the same curve.
 constexpr std::uint64_t kMostChunksOfCurve = std::uint64_t{1} << 17;
@@ -31,9 +34,7 @@ void ForEachDivergence(const Report& report, const Json& json, Visit visit) {
 Json ViewJson(viewer::Session& session, std::size_t side, const Moment& moment, const Array& wanted,
               const Shape& shape) {
   const std::shared_ptr<const StopView> stop = session.View(side, moment);
-  const auto select = [&](const std::string& name) {
-    return SelectArray(session.tape(side), *stop, {name});
-  };
+  const auto select = [&](const std::string& name) { return session.Select(side, *stop, {name}); };
   Array plain = select(LastingName(*stop, wanted));
   try {
     const Array named = select(wanted.name);
@@ -51,30 +52,30 @@ Json ViewJson(viewer::Session& session, std::size_t side, const Moment& moment, 
   return json;
 }
 
-void AddViews(const Question& question, const Moment& moment, const BufferDifference& buffer,
-              Json json) {
+void AddViews(const Question& question, const viewer::Budget& budget, const Moment& moment,
+              const BufferDifference& buffer, Json json) {
   viewer::Session& session = question.session;
   const ElementType& type = buffer.difference.type;
   MatrixChoice choice{.moment = moment, .request = {buffer.name}};
-  if (ChooseMatrix(session, choice, question.budget).array.type.name != type.name) {
+  if (ChooseMatrix(session, choice, budget).array.type.name != type.name) {
     choice.request.type = type.name;
   }
   choice.request.count = buffer.size / type.size;
-  const Array ours = ChooseMatrix(session, choice, question.budget).array;
+  const Array ours = ChooseMatrix(session, choice, budget).array;
   const auto view_of_a = [&] { return ViewJson(session, kA, moment, ours, buffer.shape); };
   json.Set("view", view_of_a());
 
   choice.show = MatrixChoice::Show::kDifference;
   if (buffer.shape.size() > 1 && ElementCount(buffer.shape) == ours.count)
     choice.request.shape = buffer.shape;
-  const viewer::Matrix difference = ChooseMatrix(session, choice, question.budget);
+  const viewer::Matrix difference = ChooseMatrix(session, choice, budget);
   const Json pictures = Json::Object(
       {{"A", view_of_a()},
        {"B", ViewJson(session, kB, *session.Partner(kA, moment), difference.array, buffer.shape)},
        {"B − A", view_of_a()}});
   pictures["B − A"].Set("show", "difference");
   const viewer::HeatMap map =
-      HeatMapOf(difference, {}, question.detail.cells, viewer::Scale::kLinear, question.budget);
+      HeatMapOf(difference, {}, question.detail.cells, viewer::Scale::kLinear, budget);
   for (const char* name : {"A", "B", "B − A"}) {
     if (map.focus) pictures[name].Set("zoom", ZoomText(*map.focus));
   }
@@ -82,11 +83,26 @@ void AddViews(const Question& question, const Moment& moment, const BufferDiffer
   json.Set("pictures", pictures);
 }
 
+// As much as the overview shows. Of a later divergence, that is only a link to its first buffer.
+Report Shown(Report report) {
+  for (std::size_t most = kBuffersShown; Divergence& divergence : report.divergences) {
+    divergence.buffers.resize(std::min(divergence.buffers.size(), std::exchange(most, 1)));
+    divergence.explanation = Abridged(divergence.explanation, kLongestSentence);
+    for (std::optional<StepName>& step : divergence.steps) {
+      if (step) step->what = Abridged(step->what);
+    }
+  }
+  return report;
+}
+
 }  // namespace
 
-Json PlainReportJson(const Report& report) {
+Json PlainReportJson(const Report& whole) {
+  const Report report = Shown(whole);
   Json json = ReportJson(report);
-  json.Set("lines", Json::ArrayOf(ReportLines(report)));
+  json.Set("headline", ReportLines(report).front());
+  json.Set("lines", Json::ArrayOf(ReportLines(whole)));
+  json.Set("sampled", report.partial);
   ForEachDivergence(report, json, [](const Divergence& divergence, Json part) {
     part.Set("moments", Json::Object({{"a", Json()}, {"b", Json()}}));
     for (std::size_t i = 0; const Json& each : part["buffers"].items()) {
@@ -101,10 +117,10 @@ Json PlainReportJson(const Report& report) {
 
 Json ReportAnswer(const Question& question) {
   viewer::Session& session = question.session;
-  // The first screen needs this, and on few cores the diff would hold it up.
-  std::ignore = session.outline(kA, question.budget);
   const Report& report = session.report(question.budget);
   Json json = PlainReportJson(report);
+  // Full effort is for the diff. The pictures are asked for one by one.
+  const viewer::Budget budget{question.detail.quick_chunks, question.budget.abandoned};
   ForEachDivergence(report, json, [&](const Divergence& divergence, const Json& part) {
     Both<std::optional<Moment>> moments;
     for (const std::size_t side : kSides) {
@@ -116,7 +132,7 @@ Json ReportAnswer(const Question& question) {
     }
     for (std::size_t i = 0; const Json& each : part["buffers"].items()) {
       try {
-        if (moments[kA]) AddViews(question, *moments[kA], divergence.buffers[i++], each);
+        if (moments[kA]) AddViews(question, budget, *moments[kA], divergence.buffers[i++], each);
       } catch (const Error& error) {
         Json(each).Set("why_no_picture", error.what());
       }
@@ -167,7 +183,7 @@ Json ErrorsAnswer(const Question& question) {
   return Json::Object({{"first", std::max<std::uint64_t>(window.begin, 1)},
                        {"last", std::min(window.end, curve.launches)},
                        {"divergence", curve.divergence},
-                       {"sampled", curve.sampled},
+                       {"sampled", curve.sampled || report.partial},
                        {"points", Json::ArrayOf(curve.points, point_json)}});
 }
 

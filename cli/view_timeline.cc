@@ -1,10 +1,14 @@
 // The viewer's answers about a whole tape, its timeline and one stop.
 #include <algorithm>
+#include <iterator>
+#include <ranges>
 #include <set>
+#include <unordered_map>
 
 #include "cli/info.h"
 #include "cli/view_api.h"
 #include "cli/wording.h"
+#include "inspect/abridged.h"
 #include "inspect/arguments.h"
 #include "inspect/kernel_times.h"
 #include "inspect/run_facts.h"
@@ -23,6 +27,7 @@ using viewer::Outline;
 using viewer::Strip;
 
 constexpr std::size_t kMostListed = 50;
+constexpr std::size_t kMostUsedBuffers = 20;
 constexpr std::size_t kMostMatchesOfAKind = 12;
 
 Json StretchJson(viewer::Stretch stretch) { return Json::Array({stretch.begin, stretch.end}); }
@@ -32,21 +37,35 @@ Json DurationJson(const Outline::Entry& entry) {
 }
 
 Json SpanJson(const Strip::Span& span, std::string_view name, const Moment& moment) {
-  // The full name is on the stop. A template's can run to kilobytes.
   return Json::Object({{"stretch", StretchJson(span.stretch)},
-                       {"name", name.substr(0, 160)},
+                       {"name", Abridged(name)},
                        {"count", span.count},
                        {"moment", MomentJson(moment)}});
 }
 
-Json StreamJson(const Outline& outline, std::size_t row, const Strip::Row& spans) {
+// Each activity's colour. A kernel has the same in both tapes, although B may run others first.
+std::vector<std::size_t> SeriesOf(const Question& question) {
+  std::unordered_map<std::string_view, std::size_t> numbers;
+  std::vector<std::size_t> series;
+  for (std::size_t side = kA; side <= question.side; ++side) {
+    series.clear();
+    for (const Outline::Activity& each :
+         question.session.outline(side, question.budget).activities) {
+      series.push_back(numbers.try_emplace(each.name, numbers.size()).first->second);
+    }
+  }
+  return series;
+}
+
+Json StreamJson(const Outline& outline, const std::vector<std::size_t>& series, std::size_t row,
+                const Strip::Row& spans) {
   const bool rest = row + 1 == Strip::kMostStreams && outline.streams.size() > row + 1;
   const auto span_json = [&](const Strip::Span& span) {
     const Outline::Entry& entry = outline.entries[span.item];
     const Outline::Activity& activity = outline.activities[entry.activity];
     Json json = SpanJson(span, activity.short_name, outline.EndOf(OperationId{span.item}));
     json.Set("duration", DurationJson(entry));
-    if (activity.is_launch) json.Set("series", entry.activity);
+    if (activity.is_launch) json.Set("series", series[entry.activity]);
     return json;
   };
   return Json::Object({{"name", rest ? fmt::format("{} more", outline.streams.size() - row)
@@ -70,50 +89,68 @@ std::set<BufferId> ChangedBuffers(const StopView& stop) {
   return changed;
 }
 
-// Those that changed, then those that the operation was given, then the rest.
-void AddBuffers(const Question& question, const StopView& stop, Json& json) {
-  const std::set<BufferId> changed = ChangedBuffers(stop);
-  const std::vector<viewer::ShownArgument> arguments =
-      viewer::ShownArguments(question.tape(), stop);
-  std::set<const BufferState*> given;
-  const viewer::ShownArgument* best = nullptr;
-  json.Set("arguments", Json::ArrayOf(arguments, [&](const viewer::ShownArgument& each) {
-             const bool written = each.buffer != nullptr && changed.contains(each.buffer->id);
-             if (each.buffer != nullptr) given.insert(each.buffer);
-             if (best == nullptr && each.buffer != nullptr && (written || changed.empty()))
-               best = &each;
-             return Json::Object({{"name", each.name},
-                                  {"source_name", each.source_name},
-                                  {"type", each.type},
-                                  {"value", each.value},
-                                  {"is_pointer", each.buffer != nullptr},
-                                  {"changed", written}});
-           }));
+// Gives the live buffers that the operation changed, and then those that it was only given.
+std::vector<BufferId> AddArguments(const Question& question, const StopView& stop,
+                                   const std::set<BufferId>& changed, Json& json) {
+  std::vector<BufferId> used(changed.begin(), changed.end());
+  std::set<BufferId> given;
+  const auto note = [&](const BufferState* buffer) {
+    if (buffer == nullptr || changed.contains(buffer->id)) return;
+    if (given.insert(buffer->id).second) used.push_back(buffer->id);
+  };
+  std::optional<std::string> best;
+  const auto argument_json = [&](const viewer::ShownArgument& each) {
+    const bool written = each.buffer != nullptr && changed.contains(each.buffer->id);
+    note(each.buffer);
+    if (!best && each.buffer != nullptr && (written || changed.empty())) best = each.name;
+    return Json::Object({{"name", each.name},
+                         {"source_name", each.source_name},
+                         {"type", Abridged(each.type)},
+                         {"value", each.value},
+                         {"is_pointer", each.buffer != nullptr},
+                         {"changed", written}});
+  };
+  const std::vector<Argument> arguments = question.session.Arguments(question.side, stop);
+  json.Set("arguments", Json::ArrayOf(viewer::ShownArguments(arguments, stop), argument_json));
   if (stop.operation->isCopy()) {
-    given.insert(
-        stop.state.Containing(DeviceAddress{stop.operation->getCopy().getFrom().getAddress()}));
+    note(stop.state.Containing(DeviceAddress{stop.operation->getCopy().getFrom().getAddress()}));
   }
-  std::vector<const BufferState*> buffers;
-  for (const auto& [id, buffer] : stop.state.buffers()) buffers.push_back(&buffer);
-  std::ranges::stable_sort(buffers, {}, [&](const BufferState* each) {
-    return std::pair(!changed.contains(each->id), !given.contains(each));
-  });
-  json.Set("default_buffer", best != nullptr   ? Json(best->name)
-                             : buffers.empty() ? Json()
-                                               : Json(std::to_string(Number(buffers[0]->id))));
-  const std::size_t shown = std::min(buffers.size(), question.detail.buffers);
-  json.Set("more_buffers", buffers.size() - shown);
-  buffers.resize(shown);
-  std::ranges::sort(buffers, {}, &BufferState::id);
-  json.Set("buffers", Json::ArrayOf(buffers, [&](const BufferState* each) {
-             return Json::Object({{"id", Number(each->id)},
-                                  {"label", FormatPlace(*each->allocation, 0)},
-                                  {"kind", NameOf(each->allocation->getKind())},
-                                  {"address", Hex(Number(each->address))},
-                                  {"size", each->size},
-                                  {"recorded", WasRead(stop, *each)},
-                                  {"changed", changed.contains(each->id)}});
-           }));
+  const auto& live = stop.state.buffers();
+  if (!best && !live.empty()) {
+    best = std::to_string(Number(used.empty() ? live.begin()->first : used.front()));
+  }
+  json.Set("default_buffer", best);
+  return used;
+}
+
+// One page of the live buffers, from the number `list` on. Where there are more pages, those that
+// the operation used are also listed apart.
+void AddBuffers(const Question& question, const StopView& stop, const std::set<BufferId>& changed,
+                std::span<const BufferId> used, Json& json) {
+  const auto& live = stop.state.buffers();
+  const auto page = static_cast<std::ptrdiff_t>(question.detail.buffers);
+  const auto buffer_json = [&](const BufferState& buffer) {
+    return Json::Object({{"id", Number(buffer.id)},
+                         {"label", Abridged(FormatPlace(*buffer.allocation, 0))},
+                         {"kind", NameOf(buffer.allocation->getKind())},
+                         {"address", Hex(Number(buffer.address))},
+                         {"size", buffer.size},
+                         {"recorded", WasRead(stop, buffer)},
+                         {"changed", changed.contains(buffer.id)}});
+  };
+  const auto from = std::min<std::uint64_t>(question.Whole("list").value_or(0), UINT32_MAX);
+  const auto end = std::ranges::next(live.lower_bound(BufferId(from)), page, live.end());
+  const auto begin = std::ranges::prev(end, page, live.begin());
+  const auto earlier = std::ranges::prev(begin, page, live.begin());
+  json.Set("buffers", Json::ArrayOf(std::ranges::subrange(begin, end),
+                                    [&](const auto& each) { return buffer_json(each.second); }));
+  json.Set("buffer_count", live.size());
+  json.Set("earlier_buffers", earlier != begin ? Json(Number(earlier->first)) : Json());
+  json.Set("later_buffers", end != live.end() ? Json(Number(end->first)) : Json());
+  if (std::ssize(live) <= page) used = {};
+  json.Set("used_count", used.size());
+  json.Set("used_buffers", Json::ArrayOf(used.first(std::min(used.size(), kMostUsedBuffers)),
+                                         [&](BufferId id) { return buffer_json(live.at(id)); }));
 }
 
 Json LaunchJson(const Definitions& definitions, schema::Operation::Reader operation) {
@@ -135,7 +172,7 @@ Json NestedJson(const Definitions& definitions, OperationId operation) {
   if (found == definitions.nested_launches.end()) return names;
   const auto children = found->second.getLaunches();
   for (unsigned i = 0; i < std::min<std::size_t>(children.size(), kMostListed); ++i) {
-    names.Push(AsText(children[i].getName()));
+    names.Push(Abridged(AsText(children[i].getName())));
   }
   if (children.size() > kMostListed)
     names.Push("and " + Grouped(children.size() - kMostListed) + " more");
@@ -159,7 +196,7 @@ Json MovesJson(const Outline& outline, const Moment& from) {
 
 Json MatchJson(const viewer::Match& match) {
   return Json::Object({{"kind", match.kind},
-                       {"name", match.name},
+                       {"name", Abridged(match.name)},
                        {"count", match.count},
                        {"moment", MomentJson(match.next)}});
 }
@@ -192,27 +229,34 @@ Json InfoAnswer(const Question& question) {
 
 Json KernelsAnswer(const Question& question) {
   const Outline& outline = question.outline();
-  KernelTimes times = TimeKernels(question.tape());
-  const std::size_t more = times.kernels.size() - std::min(times.kernels.size(), kMostListed);
-  times.kernels.resize(times.kernels.size() - more);
-  const auto kernel_json = [&](const KernelTime& kernel) {
-    const auto series =
-        std::ranges::find(outline.activities, kernel.name, &Outline::Activity::name) -
-        outline.activities.begin();
-    const auto first = std::ranges::find(outline.entries, series, &Outline::Entry::activity) -
-                       outline.entries.begin();
-    return Json::Object(
-        {{"name", kernel.name},
-         {"series", series},
-         {"first", MomentJson(outline.EndOf(OperationId{static_cast<std::uint64_t>(first)}))},
-         {"launches", kernel.launches},
-         {"timed", kernel.timed},
-         {"median", kernel.median},
-         {"total", kernel.total}});
+  std::vector<std::vector<std::uint64_t>> durations(outline.activities.size());
+  for (const Outline::Entry& entry : outline.entries) {
+    if (entry.timed != 0) durations[entry.activity].push_back(entry.duration);
+  }
+  // Each with its place among the activities.
+  std::vector<std::pair<KernelTime, std::size_t>> kernels;
+  for (std::size_t i = 0; i < durations.size(); ++i) {
+    const Outline::Activity& activity = outline.activities[i];
+    if (activity.is_launch) kernels.emplace_back(Summarise({}, activity.count, durations[i]), i);
+  }
+  std::ranges::stable_sort(kernels, std::greater(), [](auto& each) { return each.first.total; });
+  const std::size_t more = kernels.size() - std::min(kernels.size(), kMostListed);
+  kernels.resize(kernels.size() - more);
+  const std::vector<std::size_t> series = SeriesOf(question);
+  const auto kernel_json = [&](const auto& each) {
+    const auto& [time, place] = each;
+    const Outline::Activity& activity = outline.activities[place];
+    return Json::Object({{"name", Abridged(activity.name)},
+                         {"series", series[place]},
+                         {"first", MomentJson(outline.EndOf(activity.first))},
+                         {"launches", time.launches},
+                         {"timed", time.timed},
+                         {"median", time.median},
+                         {"total", time.total}});
   };
-  return Json::Object({{"kernels", Json::ArrayOf(times.kernels, kernel_json)},
+  return Json::Object({{"kernels", Json::ArrayOf(kernels, kernel_json)},
                        {"more", more},
-                       {"distortions", Json::ArrayOf(times.distortions)}});
+                       {"distortions", Json::ArrayOf(outline.distortions)}});
 }
 
 Json TimelineAnswer(const Question& question) {
@@ -235,6 +279,7 @@ Json TimelineAnswer(const Question& question) {
                          {"kind", "gap"},
                          {"count", 1}});
   };
+  const std::vector<std::size_t> series = SeriesOf(question);
   std::size_t row = 0;
   return Json::Object(
       {{"extent", extent},
@@ -244,7 +289,7 @@ Json TimelineAnswer(const Question& question) {
                                 [&](const auto& each) { return Json::ArrayOf(each, range_json); })},
        {"streams",
         Json::ArrayOf(strip.streams,
-                      [&](const auto& each) { return StreamJson(outline, row++, each); })},
+                      [&](const auto& each) { return StreamJson(outline, series, row++, each); })},
        {"halts",
         Json::ArrayOf(strip.halts, [&](const auto& each) { return HaltSpanJson(outline, each); })},
        {"gaps", Json::ArrayOf(question.tape().definitions().gaps, gap_json)}});
@@ -257,19 +302,21 @@ Json StopAnswer(const Question& question) {
   const std::shared_ptr<const StopView> stop = question.session.View(question.side, moment);
   const Outline::Entry& entry = outline.entries.at(Number(moment.operation));
   const Outline::Activity& activity = outline.activities[entry.activity];
+  const std::string name = Describe(definitions, *stop->operation);
   const bool halt = IsHalt(*stop->stop);
   const std::span<const Outline::Halt> halts = outline.HaltsIn(moment.operation);
   const auto halt_json = [](const Outline::Halt& each) {
     Json json = MomentJson(each.moment);
     json.Set("kind", NameOf(each.kind));
-    json.Set("location", each.location);
+    json.Set("location", Abridged(each.location));
     return json;
   };
   Json json = Json::Object(
       {{"operation", Number(moment.operation)},
        {"stop", MomentJson(moment)["stop"]},
-       {"kind", halt ? NameOf(stop->stop->getKind()) : KindOf(*stop->operation)},
-       {"name", Describe(definitions, *stop->operation)},
+       {"kind", halt ? HaltKindOf(*stop) : KindOf(*stop->operation)},
+       {"name", Abridged(name)},
+       {"full_name", Abridged(name) != name ? Json(name) : Json()},
        {"is_launch", activity.is_launch},
        {"is_halt", halt},
        {"ordinal", entry.ordinal},
@@ -290,7 +337,9 @@ Json StopAnswer(const Question& question) {
        {"has_shared_memory", stop->stop->getHalt().getSharedMemory().size() != 0},
        {"doubts", Json::ArrayOf(viewer::DoubtsAbout(*stop))},
        {"moves", MovesJson(outline, moment)}});
-  AddBuffers(question, *stop, json);
+  const std::set<BufferId> changed = ChangedBuffers(*stop);
+  const std::vector<BufferId> used = AddArguments(question, *stop, changed, json);
+  AddBuffers(question, *stop, changed, used, json);
   return json;
 }
 
@@ -307,7 +356,8 @@ Json SearchAnswer(const Question& question) {
     matches.Push(MatchJson({kind, outline.activities[entry.activity].name, 1, found}));
   };
   if (number && *number < question.tape().counts().stops) {
-    add_numbered("stop", question.session.MomentOf(question.side, StopId{*number}));
+    const StopId stop{*number};
+    add_numbered("stop", {question.tape().EventsAt(stop).operation_id(), stop});
   }
   if (number && *number < outline.entries.size()) {
     add_numbered("operation", outline.EndOf(OperationId{*number}));
@@ -320,7 +370,7 @@ Json SearchAnswer(const Question& question) {
   for (std::size_t found = 0; const auto& [id, buffer] : stop->state.buffers()) {
     const std::string label = FormatPlace(*buffer.allocation, 0);
     const bool inside = number && *number - Number(buffer.address) < buffer.size;
-    if (!Contains(label, text) && !inside) continue;
+    if (!viewer::Mentions(label, text) && !inside) continue;
     Json match = MatchJson({"buffer", label, 1, moment});
     match.Set("buffer", std::to_string(Number(id)));
     matches.Push(match);

@@ -16,9 +16,11 @@ struct Tally {
   std::vector<std::uint64_t> durations;
 };
 
-KernelTime Summarise(const std::string& name, Tally& tally) {
-  std::vector<std::uint64_t>& durations = tally.durations;
-  KernelTime time{.name = name, .launches = tally.launches, .timed = durations.size()};
+}  // namespace
+
+KernelTime Summarise(const std::string& name, std::uint64_t launches,
+                     std::vector<std::uint64_t>& durations) {
+  KernelTime time{.name = name, .launches = launches, .timed = durations.size()};
   if (durations.empty()) return time;
   const auto middle = durations.begin() + static_cast<std::ptrdiff_t>(durations.size() / 2);
   std::ranges::nth_element(durations, middle);
@@ -30,8 +32,6 @@ KernelTime Summarise(const std::string& name, Tally& tally) {
   time.longest = std::ranges::max(durations);
   return time;
 }
-
-}  // namespace
 
 KernelTimes TimeKernels(const Tape& tape) {
   const OperationTimes times(tape);
@@ -49,7 +49,9 @@ KernelTimes TimeKernels(const Tape& tape) {
     }
   }
   KernelTimes result{.distortions = times.distortions()};
-  for (auto& [name, tally] : by_name) result.kernels.push_back(Summarise(name, tally));
+  for (auto& [name, tally] : by_name) {
+    result.kernels.push_back(Summarise(name, tally.launches, tally.durations));
+  }
   std::ranges::stable_sort(result.kernels, std::greater{}, &KernelTime::total);
   return result;
 }

@@ -29,6 +29,9 @@ struct KernelTimes {
   std::vector<std::string> distortions;
 };
 
+// Reorders `durations`, which are those of the timed launches.
+[[nodiscard]] KernelTime Summarise(const std::string& name, std::uint64_t launches,
+                                   std::vector<std::uint64_t>& durations);
 [[nodiscard]] KernelTimes TimeKernels(const Tape& tape);
 
 }  // namespace warptape

@@ -83,15 +83,26 @@ std::optional<viewer::Moment> Breakpoints::Continue(const viewer::Moment& from,
   std::vector<bool> activities;
   for (const Outline::Activity& each : outline_->activities) activities.push_back(wanted(each));
 
-  for (auto at = outline_->Step(from, direction); at; at = outline_->Step(*at, direction)) {
-    const Outline::Halt* halt = outline_->HaltAt(*at);
-    if (halt == nullptr) {
-      if (activities[outline_->entries[Number(at->operation)].activity]) return at;
-    } else if ((halts.empty() && functions_.empty()) || wanted(*halt) ||
-               halt->kind != schema::Stop::Kind::BREAKPOINT ||
-               halts.contains(halt - outline_->halts.data())) {
-      return at;
-    }
+  const auto stops_at = [&](const viewer::Moment& moment) -> bool {
+    const Outline::Halt* halt = outline_->HaltAt(moment);
+    if (halt == nullptr) return activities[outline_->entries[Number(moment.operation)].activity];
+    return (halts.empty() && functions_.empty()) || wanted(*halt) ||
+           halt->kind != schema::Stop::Kind::BREAKPOINT ||
+           halts.contains(halt - outline_->halts.data());
+  };
+
+  const bool back = direction == viewer::Direction::kBack;
+  // Past the start, the number wraps.
+  for (std::uint64_t i = Number(from.operation); i < outline_->entries.size(); back ? --i : ++i) {
+    const OperationId operation{i};
+    if (!activities[outline_->entries[i].activity] && outline_->HaltsIn(operation).empty())
+      continue;
+    std::vector<viewer::Moment> moments = outline_->MomentsIn(operation);
+    if (back) std::ranges::reverse(moments);
+    const auto here = std::ranges::find(moments, from);
+    const auto found =
+        std::find_if(here == moments.end() ? moments.begin() : here + 1, moments.end(), stops_at);
+    if (found != moments.end()) return *found;
   }
   return {};
 }

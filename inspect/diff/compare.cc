@@ -247,6 +247,8 @@ Difference Compare(const Comparison& comparison) {
   std::vector<BlockResult> results(std::min(blocks.size(), kBlocksAtOnce));
   double severity = 0;
   for (std::size_t done = 0; done < blocks.size() && !whole.missing; done += kBlocksAtOnce) {
+    whole.partial = comparison.hasty && whole.count != 0;
+    if (whole.partial) break;
     const std::size_t count = std::min(kBlocksAtOnce, blocks.size() - done);
     ParallelFor(count, 4, [&](std::size_t i) {
       CompareBlock(comparison, whole, blocks[done + i], results[i]);

@@ -34,6 +34,8 @@ struct Comparison {
   // An inferred number may be part data and part leftovers, so only its changed bytes count. All
   // of it does where its two pasts were this close, which leftovers are not.
   Tolerance past_tolerance;
+  // It ends soon after the first element beyond the tolerance.
+  bool hasty = false;
   // Whether two unequal 64-bit words point to the same thing. Called from many threads.
   std::function<bool(std::uint64_t, std::uint64_t)> same_target;
 };
@@ -56,6 +58,8 @@ struct Difference {
   Errors errors;
   ByteRange extent;
   std::uint64_t bytes_read = 0;
+  // Haste left some bytes unread, so only `first` is final.
+  bool partial = false;
   // Why some bytes whose fingerprints differ could not be compared.
   std::optional<Gap> missing;
 };

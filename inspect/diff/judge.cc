@@ -32,6 +32,7 @@ Judgement Judge::operator()(const Routine& routine, const PairedRegion& region,
       rules.For(routine.signature, region.name, pairing.buffer(kA, region.start[kA].buffer).Name());
   comparison.tolerance = settings.tolerance;
   comparison.past_tolerance = Loosest(rules);
+  comparison.hasty = rules.hasty && !settings.ignore;
   comparison.kernel = routine.signature.name;
   if (!comparison.type) comparison.type = rules.undeclared_type;
   if (settings.type) comparison.type = settings.type;

@@ -85,6 +85,8 @@ struct HaltDifference {
 struct Report {
   Both<std::string> names;
   bool of_replay = false;  // B is a replay of part of A.
+  // Rules::hasty ended the walk early: only the place and the cause of a divergence are known.
+  bool partial = false;
   // Only in a job.
   std::optional<std::size_t> rank;
   // The recorded programs with their arguments.

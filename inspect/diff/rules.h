@@ -53,6 +53,8 @@ struct Rules {
   std::vector<Rule> list;
   // For memory whose type nothing declares, in place of inferring one.
   std::optional<ElementType> undeclared_type;
+  // Little is read after the first difference, so the report may be partial.
+  bool hasty = false;
 };
 
 }  // namespace warptape

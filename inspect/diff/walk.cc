@@ -11,6 +11,8 @@ namespace {
 // After the first divergence nearly everything differs, and reading all of it would add little.
 constexpr std::uint64_t kBytesFollowed = std::uint64_t{1} << 30;
 constexpr std::uint64_t kStepsFollowed = 10'000;
+constexpr std::uint64_t kBytesFollowedInHaste = std::uint64_t{32} << 20;
+constexpr std::uint64_t kStepsFollowedInHaste = 1000;
 
 using Kind = Judgement::Kind;
 using Links = std::vector<Link>;
@@ -45,6 +47,9 @@ class Walker {
       }
       catch_up(partner + 1);
       TakePair({now[kA], partner});
+      report_.partial |= judge_.rules.hasty && (bytes_followed_ > kBytesFollowedInHaste ||
+                                                steps_followed_ > kStepsFollowedInHaste);
+      if (report_.partial) return;
     }
     catch_up(run(kB).end());
     SettleRest();
@@ -54,6 +59,13 @@ class Walker {
   [[nodiscard]] const Timeline& run(std::size_t side) const { return pairing_.run(side); }
   [[nodiscard]] bool Fails(std::size_t side, StepIndex step) const {
     return failures_[side] != nullptr && failures_[side]->step == step;
+  }
+
+  template <typename... Arguments>
+  Judgement Judged(Arguments&&... arguments) {
+    Judgement judgement = judge_(std::forward<Arguments>(arguments)...);
+    report_.partial |= judgement.found.difference.partial;
+    return judgement;
   }
 
   void TakeUnpaired(std::size_t side, StepIndex step, Steps now) {
@@ -126,7 +138,7 @@ class Walker {
     std::vector<BufferDifference> different;
     std::vector<Taint> taints;
     for (const auto& [region, parts] : regions.changed) {
-      Judgement judgement = judge_(steps, region, parts);
+      Judgement judgement = Judged(steps, region, parts);
       const Difference& difference = judgement.found.difference;
       if (findings_.diverged()) bytes_followed_ += difference.bytes_read;
       if (judgement.kind == Kind::kSame) continue;
@@ -169,7 +181,7 @@ class Walker {
     }
     const std::optional<Steps> since = buffer.initialised ? std::nullopt : std::optional(Steps{});
     Judgement judgement =
-        judge_(run(kA).routine(steps[kA]), region, ComparisonOf(pairing_, region, steps, since));
+        Judged(run(kA).routine(steps[kA]), region, ComparisonOf(pairing_, region, steps, since));
     if (judgement.kind == Kind::kUnknown && !link.same) {
       findings_.AddCandidate(steps, region, {}, *judgement.found.difference.missing);
     }
@@ -237,11 +249,11 @@ class Walker {
     const std::size_t side = lead.culprits[kA] != kNoIndex ? kA : kB;
     const Routine& routine = run(side).routine(lead.culprits[side]);
     Judgement judgement =
-        judge_(routine, lead.region, ComparisonOf(pairing_, lead.region, now, lead.since));
+        Judged(routine, lead.region, ComparisonOf(pairing_, lead.region, now, lead.since));
     if (judgement.kind == Kind::kSame && used && !lead.covered.empty()) {
       Comparison comparison = ComparisonOf(pairing_, lead.region, now, {});
       comparison.only = lead.covered;
-      judgement = judge_(routine, lead.region, std::move(comparison));
+      judgement = Judged(routine, lead.region, std::move(comparison));
     }
     const ByteRange extent = judgement.found.difference.extent;
     if (judgement.kind < Kind::kUnknown) {

@@ -10,7 +10,7 @@ namespace {
 struct Sum {
   // Of the finite elements: their total, or the one of the largest magnitude.
   double value = 0;
-  std::uint32_t count = 0;
+  double count = 0;
   bool nan = false;
   bool infinity = false;
   bool missing = false;
@@ -29,17 +29,21 @@ class Reducer {
     parts.clear();
     const Window& window = map_.window;
     const std::uint64_t end = run.first + run.count;
-    for (std::uint64_t row = run.first / matrix_.columns; row * matrix_.columns < end; ++row) {
-      const std::uint64_t left = (row * matrix_.columns) + window.column;
+    const std::uint64_t columns = matrix_.columns;
+    for (std::uint64_t row = run.first / columns, rows = 1; row * columns < end; row += rows) {
+      const std::uint64_t left = (row * columns) + window.column;
       const std::uint64_t right = std::min(end, left + window.columns);
       std::uint64_t at = std::max(run.first, left);
       const std::uint64_t y = (row - window.row) / map_.cell_rows;
-      const std::uint64_t line = y * map_.width;
-      // One whole row of zeros says as much as all the rows of its cells.
-      if (run.numbers.empty() && at == left) row = window.row + ((y + 1) * map_.cell_rows) - 1;
+      // Whole rows without numbers are all alike, so those of the same cells count at once.
+      const std::uint64_t below = std::min(end / columns, window.row + ((y + 1) * map_.cell_rows));
+      rows = run.numbers.empty() && at == left && below > row ? below - row : 1;
       for (std::uint64_t x = (at - left) / map_.cell_columns; at < right; ++x) {
         const std::uint64_t next = std::min(right, left + ((x + 1) * map_.cell_columns));
-        parts.emplace_back(line + x, Reduce(run, at - run.first, next - at));
+        Sum sum = Reduce(run, at - run.first, next - at);
+        sum.count *= static_cast<double>(rows) * run.weight;
+        if (!peak_) sum.value *= run.weight;
+        parts.emplace_back((y * map_.width) + x, sum);
         at = next;
       }
     }
@@ -53,7 +57,7 @@ class Reducer {
  private:
   [[nodiscard]] Sum Reduce(const NumberRun& run, std::uint64_t offset, std::uint64_t count) const {
     if (run.missing) return {.missing = true};
-    Sum sum{.count = static_cast<std::uint32_t>(count)};
+    Sum sum{.count = static_cast<double>(count)};
     if (run.numbers.empty()) return sum;
     const std::span<const double> numbers = run.numbers.subspan(offset, count);
     const auto [total, low, high] =
@@ -131,8 +135,10 @@ HeatMap HeatMapOf(const Matrix& matrix, const Window& window, std::uint64_t most
   };
   HeatMap map{.window = window.Within(matrix)};
   if (matrix.array.count == 0) return map;
+  const Reading reading(matrix, map.window, budget);
+  map.sampled = reading.sampled();
   // A sample has no more detail than this, and fewer cells are quicker to send and to draw.
-  if (NeedsSample(matrix, map.window, budget)) most_cells = std::min(most_cells, budget.chunks);
+  if (map.sampled) most_cells = std::min(most_cells, budget.chunks);
   map.cell_rows = parts(map.window.rows, most_cells);
   map.cell_columns = parts(map.window.columns, most_cells);
   map.height = parts(map.window.rows, map.cell_rows);
@@ -140,8 +146,7 @@ HeatMap HeatMapOf(const Matrix& matrix, const Window& window, std::uint64_t most
 
   const bool peak = matrix.reference || scale == Scale::kLogarithmic;
   Reducer reducer(matrix, map, peak);
-  map.sampled =
-      ForEachRun(matrix, map.window, budget, [&](const NumberRun& run) { reducer.Take(run); });
+  reading.ForEachRun([&](const NumberRun& run) { reducer.Take(run); });
   if (map.sampled) FillIn(reducer.sums, map.width);
 
   map.low = HUGE_VAL;

@@ -58,7 +58,6 @@ struct Survey {
       Add(found.*kind, other.found.*kind);
     }
     Widen(other.found.least, other.found.greatest);
-    total += other.total;
     smallest = std::min(smallest, other.smallest);
   }
 
@@ -104,20 +103,24 @@ void ChooseBins(Histogram& histogram, const Survey& survey, Scale scale, bool in
 }  // namespace
 
 Histogram HistogramOf(const Matrix& matrix, Scale scale, const Budget& budget) {
-  const Window whole = Window().Within(matrix);
+  const Reading reading(matrix, Window().Within(matrix), budget);
   std::mutex mutex;
   Survey survey;
-  const bool sampled = ForEachRun(matrix, whole, budget, [&](const NumberRun& run) {
+  double total = 0;
+  double weight = 0;
+  reading.ForEachRun([&](const NumberRun& run) {
     Survey part{scale};
     part.Take(run);
     const std::scoped_lock lock(mutex);
     survey.Merge(part);
+    total += run.weight * part.total;
+    weight += run.weight * static_cast<double>(part.found.zero.count + part.found.nonzero.count);
   });
   Histogram histogram = survey.found;
-  histogram.sampled = sampled;
+  histogram.sampled = reading.sampled();
   const bool with_zeros = !matrix.reference && scale == Scale::kLinear;
   const std::uint64_t finite = histogram.zero.count + histogram.nonzero.count;
-  if (finite != 0) histogram.mean = survey.total / static_cast<double>(finite);
+  if (finite != 0) histogram.mean = total / weight;
   if ((with_zeros ? finite : histogram.nonzero.count) == 0) return histogram;
 
   ChooseBins(histogram, survey, scale, !IsFloat(matrix.array.type.fields[matrix.field].scalar));
@@ -125,14 +128,17 @@ Histogram HistogramOf(const Matrix& matrix, Scale scale, const Budget& budget) {
   // Halved, since the range of doubles is too wide for a double.
   const double low = histogram.low / 2;
   const double density = count / ((histogram.high / 2) - low);
-  ForEachRun(matrix, whole, budget, [&](const NumberRun& run) {
-    std::array<std::uint32_t, kBins> bins{};
+  const auto bin_of = [&](double x) {
+    // A hair more, so that a whole number on the edge of a bin is not rounded out of it.
+    const double place = (((x / 2) - low) * density) + 1e-9;
+    return place > 0 ? static_cast<int>(std::min(place, count - 1)) : 0;
+  };
+  reading.ForEachRun([&](const NumberRun& run) {
+    std::array<std::uint64_t, kBins> bins{};
+    if (with_zeros && run.numbers.empty() && !run.missing) bins[bin_of(0)] = run.count;
     for (const double number : run.numbers) {
       if (!std::isfinite(number) || (number == 0 && !with_zeros)) continue;
-      const double x = scale == Scale::kLinear ? number : std::log10(std::abs(number));
-      // A hair more, so that a whole number on the edge of a bin is not rounded out of it.
-      const double place = (((x / 2) - low) * density) + 1e-9;
-      ++bins[place > 0 ? static_cast<int>(std::min(place, count - 1)) : 0];
+      ++bins[bin_of(scale == Scale::kLinear ? number : std::log10(std::abs(number)))];
     }
     const std::scoped_lock lock(mutex);
     for (std::size_t i = 0; i < histogram.bins.size(); ++i) histogram.bins[i] += bins[i];

@@ -117,46 +117,47 @@ class Reader {
   bool has_fresh_ = false;
 };
 
-using Elements = std::pair<std::uint64_t, std::uint64_t>;
+// Which of the array's chunks hold only zeros of the matrix, by their fingerprints alone.
+class ZeroChunks {
+ public:
+  explicit ZeroChunks(const Matrix& matrix) : matrix_(matrix), array_(matrix.array) {}
 
-// Cut where A's chunks are, so that each is decoded once.
-std::vector<Elements> RunsIn(const Matrix& matrix, const Window& window) {
-  const Array& array = matrix.array;
-  const std::uint64_t size = array.type.size;
-  const std::uint64_t columns = matrix.columns;
-  const std::uint64_t end = std::min(array.count, (window.row + window.rows) * columns);
-  std::vector<Elements> runs;
-  for (std::uint64_t at = window.row * columns; at < end;) {
-    if (const std::uint64_t column = at % columns;
-        column < window.column || column >= window.column + window.columns) {
-      at += window.column - column + (column < window.column ? 0 : columns);
-      continue;
+  [[nodiscard]] bool Has(std::uint64_t chunk) {
+    const std::optional<Fingerprint> name = array_.contents.fingerprint(chunk);
+    const std::optional<Array>& reference = matrix_.reference;
+    if (!name) return false;
+    if (!reference) return IsZero(name) && HoldsBytes(chunk);
+    // Where its first and its last element lie in the reference.
+    const std::uint64_t end = array_.start + (array_.count * array_.type.size);
+    const auto theirs = [&](std::uint64_t at) {
+      return (std::clamp(at, array_.start, end - 1) - array_.start + reference->start) / kChunkSize;
+    };
+    const std::uint64_t first = theirs(chunk * kChunkSize);
+    const std::optional<Fingerprint> other = reference->contents.fingerprint(first);
+    if (reference->start % kChunkSize != array_.start % kChunkSize) {
+      return IsZero(name) && IsZero(other) &&
+             IsZero(reference->contents.fingerprint(theirs(((chunk + 1) * kChunkSize) - 1)));
     }
-    const std::uint64_t room = kChunkSize - ((array.start + (at * size)) % kChunkSize);
-    const std::uint64_t count = std::min(end - at, (room + size - 1) / size);
-    runs.emplace_back(at, count);
-    at += count;
+    return name == other ||
+           (matrix_.fresh && other && name == (*matrix_.fresh)[0].fingerprint(chunk) &&
+            other == (*matrix_.fresh)[1].fingerprint(first));
   }
-  return runs;
-}
 
-// A difference reads two chunks for each, and often what they held at first.
-std::uint64_t MostRuns(const Matrix& matrix, const Budget& budget) {
-  return matrix.reference ? (budget.chunks / 3) + 1 : budget.chunks;
-}
+ private:
+  [[nodiscard]] bool IsZero(const std::optional<Fingerprint>& name) const { return name == zero_; }
 
-bool ProvedZero(const Matrix& matrix, Elements run) {
-  const Array& array = matrix.array;
-  const std::optional<Array>& reference = matrix.reference;
-  if (!reference || reference->start % kChunkSize != array.start % kChunkSize) return false;
-  const std::uint64_t begin = run.first * array.type.size;
-  return std::ranges::all_of(
-      std::array{begin, begin + (run.second * array.type.size) - 1}, [&](std::uint64_t at) {
-        const auto name = array.contents.fingerprint((array.start + at) / kChunkSize);
-        return name &&
-               name == reference->contents.fingerprint((reference->start + at) / kChunkSize);
-      });
-}
+  // A tape of fingerprints shows no values, not even those that they give away.
+  bool HoldsBytes(std::uint64_t chunk) {
+    std::byte first{};
+    if (!holds_bytes_) holds_bytes_ = !array_.contents.Read(chunk * kChunkSize, {&first, 1});
+    return *holds_bytes_;
+  }
+
+  const Matrix& matrix_;
+  const Array& array_;
+  const Fingerprint zero_ = ZeroChunkFingerprint();
+  std::optional<bool> holds_bytes_;
+};
 
 }  // namespace
 
@@ -184,36 +185,46 @@ Bounds BoundsOf(std::span<const double> numbers) {
   return bounds;
 }
 
-bool NeedsSample(const Matrix& matrix, const Window& window, const Budget& budget) {
-  std::uint64_t left = MostRuns(matrix, budget);
-  return std::ranges::any_of(RunsIn(matrix, window),
-                             [&](Elements run) { return !ProvedZero(matrix, run) && left-- == 0; });
+Reading::Reading(const Matrix& matrix, const Window& window, const Budget& budget)
+    : matrix_(matrix), budget_(budget) {
+  const Array& array = matrix.array;
+  const std::uint64_t size = array.type.size;
+  const std::uint64_t columns = matrix.columns;
+  const std::uint64_t end = std::min(array.count, (window.row + window.rows) * columns);
+  const std::uint64_t end_chunk = ChunkCount(array.start + (end * size));
+  ZeroChunks zeros(matrix);
+  for (std::uint64_t at = window.row * columns; at < end;) {
+    if (const std::uint64_t column = at % columns;
+        column < window.column || column >= window.column + window.columns) {
+      at += window.column - column + (column < window.column ? 0 : columns);
+      continue;
+    }
+    const std::uint64_t offset = array.start + (at * size);
+    std::uint64_t chunk = offset / kChunkSize;
+    while (chunk < end_chunk && zeros.Has(chunk)) ++chunk;
+    const std::uint64_t proved = (std::max(chunk * kChunkSize, offset) - offset) / size;
+    // Cut where the chunks are, so that each is decoded once.
+    const std::uint64_t rest = (kChunkSize - (offset % kChunkSize) + size - 1) / size;
+    const std::uint64_t count = std::min(end - at, proved != 0 ? proved : rest);
+    (proved != 0 ? zeros_ : unknown_).emplace_back(at, count);
+    at += count;
+  }
+  // A difference reads two chunks for each, and often what they held at first.
+  const std::uint64_t most = matrix.reference ? (budget.chunks / 3) + 1 : budget.chunks;
+  const auto all = static_cast<double>(unknown_.size());
+  if (Thin(unknown_, most)) weight_ = all / static_cast<double>(most);
 }
 
-bool ForEachRun(const Matrix& matrix, const Window& window, const Budget& budget,
-                const std::function<void(const NumberRun&)>& visit) {
-  std::vector<Elements> runs = RunsIn(matrix, window);
-  NumberRun zeros;
-  std::erase_if(runs, [&](Elements run) {
-    if (!ProvedZero(matrix, run)) return false;
-    if (zeros.first + zeros.count != run.first) {
-      if (zeros.count != 0) visit(zeros);
-      zeros = {.first = run.first};
-    }
-    zeros.count += run.second;
-    return true;
-  });
-  if (zeros.count != 0) visit(zeros);
-  const bool sampled = Thin(runs, MostRuns(matrix, budget));
-  ParallelFor(runs.size(), 16, [&](std::size_t i) {
-    if (i % 16 == 0) budget.ThrowIfAbandoned();
+void Reading::ForEachRun(const std::function<void(const NumberRun&)>& visit) const {
+  for (const auto& [first, count] : zeros_) visit({.first = first, .count = count});
+  ParallelFor(unknown_.size(), 16, [&](std::size_t i) {
+    if (i % 16 == 0) budget_.ThrowIfAbandoned();
     thread_local Reader reader;
-    NumberRun run{.first = runs[i].first, .count = runs[i].second};
-    run.missing = reader.Read(matrix, run.first, run.count);
+    NumberRun run{.first = unknown_[i].first, .count = unknown_[i].second, .weight = weight_};
+    run.missing = reader.Read(matrix_, run.first, run.count);
     if (!run.missing) run.numbers = reader.numbers;
     visit(run);
   });
-  return sampled;
 }
 
 std::vector<std::vector<TableCell>> TableOf(const Matrix& matrix, const Window& window) {

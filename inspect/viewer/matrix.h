@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "inspect/array.h"
@@ -45,6 +46,8 @@ struct NumberRun {
   // Empty where they are missing, and where fingerprints show that all are zero.
   std::span<const double> numbers;
   std::optional<Gap> missing;
+  // In a sample, how many runs it stands for.
+  double weight = 1;
 };
 
 // Where one of the numbers is not finite, neither is `total`, and the others mean nothing.
@@ -56,11 +59,27 @@ struct Bounds {
 
 [[nodiscard]] Bounds BoundsOf(std::span<const double> numbers);
 
-[[nodiscard]] bool NeedsSample(const Matrix& matrix, const Window& window, const Budget& budget);
-// Calls `visit` on all cores, in no order, for the runs that reach into the window. Gives whether
-// the budget left some out.
-bool ForEachRun(const Matrix& matrix, const Window& window, const Budget& budget,
-                const std::function<void(const NumberRun&)>& visit);
+// What to read of a window. Fingerprints prove most of a sparse buffer to be zero, and of the rest
+// the budget may allow only a sample.
+class Reading {
+ public:
+  // The matrix and the budget must outlive it.
+  Reading(const Matrix& matrix, const Window& window, const Budget& budget);
+
+  [[nodiscard]] bool sampled() const { return weight_ > 1; }
+  // Calls `visit` on all cores, in no order. A run may reach beyond the window's columns.
+  void ForEachRun(const std::function<void(const NumberRun&)>& visit) const;
+
+ private:
+  // The first, and how many.
+  using Elements = std::pair<std::uint64_t, std::uint64_t>;
+
+  const Matrix& matrix_;
+  const Budget& budget_;
+  std::vector<Elements> zeros_;
+  std::vector<Elements> unknown_;
+  double weight_ = 1;
+};
 
 struct TableCell {
   std::uint64_t index = 0;

@@ -24,9 +24,19 @@ Array Counterpart(const Array& array, Contents contents, std::uint64_t start) {
   return other;
 }
 
-Array Before(const Tape& tape, const StopView& stop, const Array& array) {
-  const DeviceState state = tape.StateBefore(stop.operation_id);
-  const BufferState* buffer = array.buffer ? state.Find(*array.buffer) : nullptr;
+// It shares the fingerprints, which take 16 MB for 60 GiB.
+Contents FirstContents(const Tape& tape, const BufferState& buffer) {
+  if (buffer.baseline().empty()) return {tape, buffer.size, Contents::ChunkNames()};
+  return {tape, buffer.size, [allocation = buffer.allocation](std::uint64_t chunk) {
+            return AsFingerprints(allocation->getBaseline())[chunk];
+          }};
+}
+
+Array Before(Session& session, const MatrixChoice& choice, const Array& array) {
+  const Tape& tape = session.tape(choice.side);
+  const std::shared_ptr<const StopView> before =
+      session.View(choice.side, {choice.moment.operation});
+  const BufferState* buffer = array.buffer ? before->state.Find(*array.buffer) : nullptr;
   if (buffer == nullptr || tape.definitions().run.getImported()) {
     throw Error(ErrorKind::kUsage, "the tape does not hold {} as it was before this operation",
                 array.name);
@@ -80,7 +90,7 @@ void SubtractRuns(Session& session, const MatrixChoice& choice, const StopView& 
   Array& array = matrix.array;
   if (!array.buffer) {
     const Array shared =
-        SelectArray(other, *theirs, {.buffer = array.name, .thread = choice.request.thread});
+        session.Select(1 - side, *theirs, {.buffer = array.name, .thread = choice.request.thread});
     matrix.reference = Counterpart(array, shared.contents, array.start);
   } else {
     const Pairing& pairing = session.pairing(budget);
@@ -92,13 +102,13 @@ void SubtractRuns(Session& session, const MatrixChoice& choice, const StopView& 
     if (buffer == nullptr) {
       throw Error(ErrorKind::kUsage, "{} has no counterpart in {}", array.name, other.name());
     }
-    const Array whole = SelectArray(other, *theirs, {std::to_string(Number(buffer->id)), "u8"});
+    const Array whole =
+        session.Select(1 - side, *theirs, {std::to_string(Number(buffer->id)), "u8"});
     matrix.reference = Counterpart(array, whole.contents, place->offset);
     matrix.reference->buffer = buffer->id;
     const BufferState& ours = *stop.state.Find(*array.buffer);
     if (!ours.allocation->getInitialised()) {
-      matrix.fresh = {Contents(session.tape(side), ours.size, ours.baseline()),
-                      Contents(other, buffer->size, buffer->baseline())};
+      matrix.fresh = {FirstContents(session.tape(side), ours), FirstContents(other, *buffer)};
     }
   }
   array.count = matrix.reference->count;
@@ -123,13 +133,13 @@ Matrix ChooseMatrix(Session& session, const MatrixChoice& choice, const Budget& 
   if (row_length == 0U) throw Error(ErrorKind::kUsage, "a row needs at least one element");
   if (request.shape.size() == 1) request.shape.clear();
 
-  Matrix matrix{.array = SelectArray(tape, *stop, request)};
+  Matrix matrix{.array = session.Select(choice.side, *stop, request)};
   const Array& array = matrix.array;
   if (choice.field) {
     const auto found = std::ranges::find(array.type.fields, *choice.field, &Field::name);
     if (found != array.type.fields.end()) matrix.field = found - array.type.fields.begin();
   }
-  if (choice.show == MatrixChoice::Show::kChange) matrix.reference = Before(tape, *stop, array);
+  if (choice.show == MatrixChoice::Show::kChange) matrix.reference = Before(session, choice, array);
   if (choice.show == MatrixChoice::Show::kDifference) {
     SubtractRuns(session, choice, *stop, budget, matrix);
   }

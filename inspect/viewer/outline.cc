@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <queue>
 #include <unordered_map>
 
 #include "formats/parallel.h"
@@ -12,6 +13,8 @@
 
 namespace warptape::viewer {
 namespace {
+
+constexpr std::size_t kMostRangesAround = 12;
 
 OperationId OperationOf(const Outline::Halt& halt) { return halt.moment.operation; }
 
@@ -45,9 +48,11 @@ class Loader {
   }
 
  private:
-  std::uint32_t ActivityNamed(const std::string& name, const std::string& short_name, bool launch) {
-    const auto [entry, added] = activities_.try_emplace(name, out_.activities.size());
-    if (added) out_.activities.push_back({name, short_name, launch});
+  std::uint32_t ActivityNamed(std::string_view name, const std::string& short_name, bool launch) {
+    const auto [entry, added] =
+        activities_.try_emplace(FingerprintOf(AsBytes(name)), out_.activities.size());
+    const OperationId now{out_.entries.size()};
+    if (added) out_.activities.push_back({std::string(name), short_name, launch, now});
     return entry->second;
   }
 
@@ -62,7 +67,7 @@ class Loader {
     const auto [kernel, added] = kernels_.try_emplace(operation.getLaunch().getKernel());
     if (added) {
       const Signature signature(definitions_.kernel(kernel->first));
-      kernel->second = ActivityNamed(Describe(definitions_, operation), signature.short_name, true);
+      kernel->second = ActivityNamed(signature.name, signature.short_name, true);
     }
     return kernel->second;
   }
@@ -100,28 +105,28 @@ class Loader {
       if (!open) return;
       Outline::Range& range = out_.ranges[open.mapped()];
       range.end = now;
-      taken_rows_[range.row] = false;
+      free_rows_.push(range.row);
       return;
     }
     const auto [name, added] =
         range_names_.try_emplace(std::string(AsText(mark.getBegin())), out_.range_names.size());
     if (added) out_.range_names.push_back(name->first);
-    const auto row =
-        static_cast<std::uint32_t>(std::ranges::find(taken_rows_, false) - taken_rows_.begin());
-    if (row == taken_rows_.size()) taken_rows_.emplace_back();
-    taken_rows_[row] = true;
+    if (free_rows_.empty()) free_rows_.push(rows_++);
+    const std::uint32_t row = free_rows_.top();
+    free_rows_.pop();
     open_[mark.getRange()] = out_.ranges.size();
     out_.ranges.push_back({name->second, mark.getThread(), now, Outline::kNone, row});
   }
 
   const Definitions& definitions_;
   Outline& out_;
-  std::unordered_map<std::string, std::uint32_t> activities_;
+  std::unordered_map<Fingerprint, std::uint32_t> activities_;
   std::unordered_map<std::string, std::uint32_t> range_names_;
   std::map<std::uint32_t, std::uint32_t> kernels_;
   std::map<std::uint32_t, std::uint32_t> streams_;
   std::map<std::uint64_t, std::size_t> open_;
-  std::vector<char> taken_rows_;
+  std::priority_queue<std::uint32_t, std::vector<std::uint32_t>, std::greater<>> free_rows_;
+  std::uint32_t rows_ = 0;
 };
 
 }  // namespace
@@ -156,6 +161,14 @@ Outline::Outline(const Tape& tape) {
   }
   std::erase_if(ranges, [](const Range& range) { return range.begin == range.end; });
   std::ranges::stable_sort(halts, {}, OperationOf);
+  distortions = times->distortions();
+  times.reset();
+  for (std::uint32_t operation = 0; operation < entries.size(); ++operation) {
+    if (!has_ordinary_stops_ || entries[operation].stop != kNone ||
+        !HaltsIn(OperationId{operation}).empty()) {
+      visited_.push_back(operation);
+    }
+  }
 }
 
 std::span<const Outline::Halt> Outline::HaltsIn(OperationId operation) const {
@@ -164,16 +177,18 @@ std::span<const Outline::Halt> Outline::HaltsIn(OperationId operation) const {
 
 const Outline::Halt* Outline::HaltAt(const Moment& moment) const {
   const std::span<const Halt> near = HaltsIn(moment.operation);
-  const auto found = std::ranges::find(near, moment, &Halt::moment);
-  return found == near.end() ? nullptr : &*found;
+  const auto found = std::ranges::lower_bound(near, moment.stop, std::less<>(),
+                                              [](const Halt& halt) { return halt.moment.stop; });
+  return found != near.end() && found->moment == moment ? &*found : nullptr;
 }
 
 std::vector<std::string> Outline::RangesAround(OperationId operation, std::uint32_t thread) const {
   std::vector<std::string> names;
-  for (const Range& range : ranges) {
-    if (range.begin > Number(operation)) break;
-    if (Number(operation) < range.end && (range.thread == 0 || range.thread == thread)) {
-      names.push_back(range_names[range.name]);
+  auto range = std::ranges::upper_bound(ranges, Number(operation), {}, &Range::begin);
+  while (range != ranges.begin() && names.size() < kMostRangesAround) {
+    --range;
+    if (Number(operation) < range->end && (range->thread == 0 || range->thread == thread)) {
+      names.insert(names.begin(), range_names[range->name]);
     }
   }
   return names;
@@ -199,12 +214,15 @@ std::vector<Moment> Outline::MomentsIn(OperationId operation) const {
 }
 
 std::optional<Moment> Outline::Seek(std::uint64_t operation, Direction direction) const {
-  for (; operation < entries.size(); operation += Stride(direction)) {
-    const std::vector<Moment> moments = MomentsIn(OperationId{operation});
-    if (moments.empty()) continue;
-    return direction == Direction::kForward ? moments.front() : moments.back();
+  if (operation >= entries.size()) return {};
+  if (direction == Direction::kForward) {
+    const auto next = std::ranges::lower_bound(visited_, operation);
+    if (next == visited_.end()) return {};
+    return MomentsIn(OperationId{*next}).front();
   }
-  return {};
+  const auto next = std::ranges::upper_bound(visited_, operation);
+  if (next == visited_.begin()) return {};
+  return MomentsIn(OperationId{next[-1]}).back();
 }
 
 std::optional<Moment> Outline::Step(const Moment& from, Direction direction) const {

@@ -2,7 +2,7 @@
 // them.
 //
 // A Timeline was rejected for this: it keeps arguments and changes too, which takes several times
-// as long to load, and it has no timings or ranges. This costs 32 bytes an operation.
+// as long to load, and it has no timings or ranges. This costs 36 bytes an operation.
 #pragma once
 
 #include <cstdint>
@@ -33,6 +33,7 @@ class Outline {
     std::string name;
     std::string short_name;
     bool is_launch = false;
+    OperationId first{};
     std::uint64_t count = 0;
   };
   struct Entry {
@@ -76,7 +77,9 @@ class Outline {
   [[nodiscard]] std::span<const Halt> HaltsIn(OperationId operation) const;
   // Null for any moment but a halt.
   [[nodiscard]] const Halt* HaltAt(const Moment& moment) const;
-  // Outermost first.
+  // Its halts and its stop, in the order of stepping.
+  [[nodiscard]] std::vector<Moment> MomentsIn(OperationId operation) const;
+  // Outermost first. Ranges that a program never closes pile up, so only the innermost are given.
   [[nodiscard]] std::vector<std::string> RangesAround(OperationId operation,
                                                       std::uint32_t thread) const;
 
@@ -100,13 +103,16 @@ class Outline {
   std::vector<std::string> range_names;
   // The end of the operation that ends last.
   std::uint64_t duration = 0;
+  // As OperationTimes gives them.
+  std::vector<std::string> distortions;
 
  private:
-  [[nodiscard]] std::vector<Moment> MomentsIn(OperationId operation) const;
   // The first moment in that direction, from this operation on. It may lie outside the tape.
   [[nodiscard]] std::optional<Moment> Seek(std::uint64_t operation, Direction direction) const;
 
   bool has_ordinary_stops_ = false;
+  // The operations that stepping does not pass over.
+  std::vector<std::uint32_t> visited_;
 };
 
 }  // namespace warptape::viewer

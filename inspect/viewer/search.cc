@@ -1,7 +1,6 @@
 #include "inspect/viewer/search.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
 namespace warptape::viewer {
@@ -12,10 +11,7 @@ class Matcher {
   Matcher(std::string_view text, OperationId from, std::size_t most)
       : text_(text), from_(from), most_(most) {}
 
-  [[nodiscard]] bool Likes(std::string_view name) const {
-    const auto lower = [](unsigned char c) { return std::tolower(c); };
-    return !std::ranges::search(name, text_, {}, lower, lower).empty();
-  }
+  [[nodiscard]] bool Likes(std::string_view name) const { return Mentions(name, text_); }
 
   // For each of `names`, the place of its match, or kNone.
   template <typename Names, typename NameOf, typename KindOf>
@@ -54,6 +50,11 @@ std::string NameOf(const Outline::Halt& halt) {
 }
 
 }  // namespace
+
+bool Mentions(std::string_view name, std::string_view text) {
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c | 0x20 : c; };
+  return !std::ranges::search(name, text, {}, lower, lower).empty();
+}
 
 std::vector<Match> Search(const Outline& outline, std::string_view text, OperationId from,
                           std::size_t most) {

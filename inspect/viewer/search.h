@@ -19,7 +19,9 @@ struct Match {
   Moment next;
 };
 
-// Case is ignored. Gives at most `most` of each kind.
+// Whether `text` is a part of `name`, in either case.
+[[nodiscard]] bool Mentions(std::string_view name, std::string_view text);
+// Gives at most `most` of each kind.
 [[nodiscard]] std::vector<Match> Search(const Outline& outline, std::string_view text,
                                         OperationId from, std::size_t most);
 

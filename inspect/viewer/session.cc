@@ -9,8 +9,8 @@
 namespace warptape::viewer {
 namespace {
 
-// Each panel of the page asks for the same stop.
-constexpr std::size_t kViewsKept = 6;
+// One for the stop that is shown, and one for the state before it or for the next stop.
+constexpr std::size_t kPlayheadsKept = 2;
 
 template <typename Future>
 const auto& Await(const Future& future, const Budget& budget) {
@@ -22,11 +22,12 @@ const auto& Await(const Future& future, const Budget& budget) {
 
 }  // namespace
 
-Session::Session(const Tape& a, const Tape* b, Rules rules, const Disassembler& disassembler,
-                 std::optional<Report> report)
-    : tapes_{&a, b}, rules_(std::move(rules)), known_(std::move(report)) {
-  for (std::size_t side = 0; side < size(); ++side)
+Session::Session(const Tape& a, const Tape* b, Rules rules, const Disassembler& disassembler)
+    : tapes_{&a, b}, rules_(std::move(rules)) {
+  for (std::size_t side = 0; side < size(); ++side) {
     code_[side].emplace(*tapes_[side], disassembler);
+    types_[side].emplace(*tapes_[side]);
+  }
 }
 
 template <typename T, typename Make>
@@ -43,7 +44,18 @@ Session::Lazy<Outline> Session::StartOutline(std::size_t side) {
   return Start(outlines_[side], [&source] { return std::make_unique<Outline>(source); });
 }
 
-void Session::Prepare() { StartOutline(kA); }
+Session::Lazy<Report> Session::StartReport(bool hasty) {
+  return Start(hasty ? hasty_report_ : report_, [this, hasty] {
+    Rules rules = rules_;
+    rules.hasty = hasty;
+    return std::make_unique<Report>(DiffRuns(pairing(), rules));
+  });
+}
+
+void Session::Prepare() {
+  StartOutline(kA);
+  if (size() == 2) StartReport(/*hasty=*/true);
+}
 
 const Tape& Session::tape(std::size_t side) const {
   if (side >= size()) throw Error(ErrorKind::kUsage, "only one tape is open");
@@ -53,6 +65,16 @@ const Tape& Session::tape(std::size_t side) const {
 CodeView& Session::code(std::size_t side) {
   std::ignore = tape(side);
   return *code_[side];
+}
+
+Array Session::Select(std::size_t side, const StopView& stop, const ArrayRequest& request) {
+  const Tape& source = tape(side);
+  return SelectArray(source, stop, request, &*types_[side]);
+}
+
+std::vector<Argument> Session::Arguments(std::size_t side, const StopView& stop) {
+  const Tape& source = tape(side);
+  return ArgumentsAt(source, stop, &*types_[side]);
 }
 
 const Outline& Session::outline(std::size_t side, const Budget& budget) {
@@ -76,25 +98,30 @@ const Pairing& Session::pairing(const Budget& budget) {
 
 const Report& Session::report(const Budget& budget) {
   if (known_) return *known_;
-  const auto compare = [this] { return std::make_unique<Report>(DiffRuns(pairing(), rules_)); };
-  return Await(Start(report_, compare), budget);
+  const Report& hasty = Await(StartReport(/*hasty=*/true), budget);
+  if (!hasty.partial || budget.chunks != UINT64_MAX) return hasty;
+  return Await(StartReport(/*hasty=*/false), budget);
 }
 
 std::shared_ptr<const StopView> Session::View(std::size_t side, const Moment& moment) {
   const Tape& source = tape(side);
-  const std::scoped_lock lock(views_mutex_);
-  for (const Recent& recent : views_) {
-    const bool same = moment.stop ? recent.moment.stop == moment.stop : recent.moment == moment;
-    if (recent.side == side && same) return recent.view;
+  const std::scoped_lock lock(playheads_mutex_[side]);
+  std::vector<std::shared_ptr<Shared>>& all = playheads_[side];
+  auto found =
+      std::ranges::find_if(all, [&](const auto& each) { return each->playhead.IsAt(moment); });
+  if (found == all.end()) {
+    found = std::ranges::find_if(all, [](const auto& each) { return each->readers == 0; });
+    if (found == all.end()) {
+      auto more = std::make_shared<Shared>(all.empty() ? Playhead(source) : all.front()->playhead);
+      found = all.insert(all.end(), std::move(more));
+    }
+    (*found)->playhead.MoveTo(moment);
   }
-  if (views_.size() == kViewsKept) views_.pop_back();
-  auto view = std::make_shared<const StopView>(
-      moment.stop ? source.At(*moment.stop)
-                  : StopView{.operation_id = moment.operation,
-                             .operation = source.operation(moment.operation),
-                             .state = source.StateBefore(moment.operation)});
-  views_.push_front({side, moment, view});
-  return view;
+  std::rotate(all.begin(), found, found + 1);
+  all.resize(std::min(all.size(), kPlayheadsKept));
+  const std::shared_ptr<Shared>& shared = all.front();
+  ++shared->readers;
+  return {&shared->playhead.view(), [shared](const StopView*) { --shared->readers; }};
 }
 
 Moment Session::MomentOf(std::size_t side, StopId stop) {

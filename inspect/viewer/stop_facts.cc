@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "formats/dim3.h"
-#include "inspect/arguments.h"
 #include "inspect/text.h"
 
 namespace warptape::viewer {
@@ -40,7 +39,8 @@ Focus Around(const StopView& stop, const Held<schema::Thread>& thread) {
 
 }  // namespace
 
-std::vector<ShownArgument> ShownArguments(const Tape& tape, const StopView& stop) {
+std::vector<ShownArgument> ShownArguments(const std::vector<Argument>& arguments,
+                                          const StopView& stop) {
   std::vector<ShownArgument> shown;
   const auto point = [&](const ArgumentPointer& pointer) {
     ShownArgument& last = shown.back();
@@ -48,7 +48,7 @@ std::vector<ShownArgument> ShownArguments(const Tape& tape, const StopView& stop
     last.offset = pointer.offset;
     last.value = FormatPlace(*last.buffer->allocation, pointer.offset);
   };
-  for (std::size_t index = 0; const Argument& argument : ArgumentsAt(tape, stop)) {
+  for (std::size_t index = 0; const Argument& argument : arguments) {
     const Parameter& parameter = argument.parameter;
     const std::string name = fmt::format("arg{}", index++);
     shown.push_back(
@@ -117,9 +117,7 @@ Focus FocusOnWarp(const Tape& tape, const StopView& stop, std::uint64_t warp) {
                 Counted(warps.size(), "warp"));
   }
   const auto number = static_cast<std::uint32_t>(warp);
-  Focus focus{.warp = number,
-
-              .frames = warps[number].getFrames()};
+  Focus focus{.warp = number, .frames = warps[number].getFrames()};
   for (const Held<schema::Thread>& thread : ThreadsOf(tape, stop, warps[number])) {
     const std::uint64_t lane = RankInBlock(stop, thread->getThread()) % kLanes;
     const bool active = ((warps[number].getActiveLanes() >> lane) & 1) != 0;

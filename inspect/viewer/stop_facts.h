@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "inspect/arguments.h"
 #include "inspect/element_type.h"
 #include "inspect/halt.h"
 
@@ -22,7 +23,8 @@ struct ShownArgument {
   std::uint64_t offset = 0;
 };
 
-[[nodiscard]] std::vector<ShownArgument> ShownArguments(const Tape& tape, const StopView& stop);
+[[nodiscard]] std::vector<ShownArgument> ShownArguments(const std::vector<Argument>& arguments,
+                                                        const StopView& stop);
 
 // Each way in which the stop's changes may not be its operation's, as a sentence.
 [[nodiscard]] std::vector<std::string> DoubtsAbout(const StopView& stop);

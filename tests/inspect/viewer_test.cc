@@ -1,7 +1,10 @@
 // What the viewer computes, against plain loops over the same made-up runs.
 #include <cmath>
+#include <future>
 #include <numeric>
 
+#include "inspect/abridged.h"
+#include "inspect/dap/breakpoints.h"
 #include "inspect/history.h"
 #include "inspect/viewer/error_curve.h"
 #include "inspect/viewer/histogram.h"
@@ -36,8 +39,11 @@ class Viewing : public Recordings {
 };
 
 TEST_F(Viewing, EachCellOfAnyWindowIsTheMeanOfItsElements) {
-  constexpr std::uint64_t kCount = 50'000;
-  const auto value = [](std::uint64_t i) { return static_cast<double>(i * i % 1009); };
+  constexpr std::uint64_t kCount = 100'000;
+  // The zeros cover three whole chunks, which are not read.
+  const auto value = [](std::uint64_t i) {
+    return i > 15'000 && i < 70'000 ? 0 : static_cast<double>(i * i % 1009);
+  };
   Open([&](Program& p) {
     const BufferId buffer = p.Zeros((kCount + 3) * 4);
     p.Write<float>(buffer, kCount, value, 3);
@@ -48,7 +54,7 @@ TEST_F(Viewing, EachCellOfAnyWindowIsTheMeanOfItsElements) {
     const std::uint64_t columns = 1 + (random() % (round % 2 == 0 ? 300 : 40'000));
     const Matrix matrix = Choose(0, {.buffer = "arg0", .shape = {columns}});
     const HeatMap map =
-        HeatMapOf(matrix, {random() % 200, random() % columns, random() % 900, random() % 50'000},
+        HeatMapOf(matrix, {random() % 200, random() % columns, random() % 2000, random() % 50'000},
                   1 + (random() % 20), Scale::kLinear, {});
     const viewer::Window& window = map.window;
     std::vector<std::pair<double, double>> sums(map.cells.size());
@@ -95,6 +101,66 @@ TEST_F(Viewing, OneWrongElementAmongMillionsShowsEvenInAQuickLook) {
   EXPECT_THROW(std::ignore = HeatMapOf(Choose(0, {"arg0"}), {}, 128, Scale::kLinear,
                                        {.abandoned = [] { return true; }}),
                Error);
+}
+
+TEST_F(Viewing, AMostlyEmptyBufferIsExactInAQuickLook) {
+  constexpr std::uint64_t kCount = 1 << 20;
+  Open([&](Program& p) {
+    const BufferId buffer = p.Zeros(4 * kCount);
+    p.Memory<float>(buffer)[600'003] = 8;
+    p.Call("poke(float*)", {p.Address(buffer)});
+  });
+  const viewer::Budget few{.chunks = 8};
+  // The elements of the second type straddle the chunks.
+  for (const char* type : {"f32", "{x:f32,y:f32,z:f32}"}) {
+    const Matrix matrix = Choose(0, {"arg0", type});
+    const viewer::Histogram found = HistogramOf(matrix, Scale::kLinear, few);
+    EXPECT_FALSE(found.sampled);
+    EXPECT_EQ(found.nonzero.first * matrix.array.type.size, 4 * 600'003);
+    EXPECT_EQ(found.zero.count, matrix.array.count - 1);
+    EXPECT_EQ(found.bins.front(), matrix.array.count - 1);
+    EXPECT_DOUBLE_EQ(found.mean, 8.0 / static_cast<double>(matrix.array.count));
+  }
+  const HeatMap map = HeatMapOf(Choose(0, {"arg0"}), {}, 128, Scale::kLinear, few);
+  EXPECT_FALSE(map.sampled);
+  EXPECT_EQ(map.high, 8.0 / 64);
+}
+
+TEST_F(Viewing, GarbageThatNothingWroteIsNotReadAndASampleKeepsTheMean) {
+  Open([&](Program& p) {
+    const BufferId fresh = p.Fresh(16 * kChunkSize);
+    const BufferId half = p.Zeros(16 * kChunkSize);
+    p.Write<float>(fresh, 1, [&](auto) { return p.second ? 3 : 1; });
+    p.Write<float>(half, 2 * kChunkSize, [](auto) { return 2; });
+    p.Call("poke(float*, float*)", {p.Address(fresh), p.Address(half)});
+  });
+  const viewer::Histogram difference =
+      HistogramOf(Choose(0, {"arg0"}, Show::kDifference), Scale::kLinear, {.chunks = 1});
+  EXPECT_FALSE(difference.sampled);
+  EXPECT_EQ(difference.nonzero.count, 1);
+  const viewer::Histogram values = HistogramOf(Choose(0, {"arg1"}), Scale::kLinear, {.chunks = 2});
+  EXPECT_TRUE(values.sampled);
+  EXPECT_EQ(values.mean, 1);
+}
+
+TEST_F(Viewing, AQuickReportEndsAtTheFirstDivergenceAndTheFullOneCountsAll) {
+  Open([](Program& p) {
+    const BufferId buffer = p.Zeros(64);
+    for (int i = 0; i < 1500; ++i) {
+      p.Memory<float>(buffer)[0] = static_cast<float>(p.second && i >= 7 ? -i : i);
+      p.Call("step(float*)", {p.Address(buffer)});
+    }
+  });
+  const Report& quick = session->report({.chunks = 1});
+  const Report& full = session->report();
+  EXPECT_TRUE(quick.partial);
+  EXPECT_LT(quick.paired, 1500);
+  EXPECT_FALSE(full.partial);
+  EXPECT_EQ(full.spread.inherited, 1492);
+  for (const Report* report : {&quick, &full}) {
+    EXPECT_EQ(report->divergences.at(0).step().stop, StopId{7});
+    EXPECT_EQ(report->divergences[0].cause, Cause::kNondeterminism);
+  }
 }
 
 TEST_F(Viewing, ADifferenceLeavesOutFreshGarbageAndKeepsTheLastBitOfAnInteger) {
@@ -154,7 +220,11 @@ TEST_F(Viewing, AHistogramAccountsForEveryElementOfEveryType) {
 
 TEST_F(Viewing, BytesThatTheTapeLacksAreNeverDrawnAsNumbers) {
   level = schema::Level::FINGERPRINT;
-  Open([](Program& p) { p.Fill(p.Zeros(4096), p.second ? 2 : 1); });
+  Open([](Program& p) {
+    p.Fill(p.Zeros(4096), p.second ? 2 : 1);
+    p.Call("idle(float*)", {p.Address(p.Zeros(kChunkSize))});
+  });
+  EXPECT_TRUE(HeatMapOf(Choose(1, {"arg0"}), {}, 64, Scale::kLinear, {}).missing);
   for (const Show show : {Show::kValues, Show::kChange, Show::kDifference}) {
     const HeatMap map = HeatMapOf(Choose(0, {"arg0"}, show), {}, 64, Scale::kLinear, {});
     EXPECT_EQ(map.cells, std::vector<std::uint8_t>(1024, HeatMap::kMissing));
@@ -204,6 +274,137 @@ TEST_F(Viewing, SteppingMeetsLateHaltsBeforeTheirLaunchesBothWays) {
   EXPECT_EQ(outline.NextHalt(session->MomentOf(kA, StopId{0}), Direction::kForward)->stop,
             StopId{3});
   EXPECT_EQ(outline.NextHalt(session->MomentOf(kA, StopId{0}), Direction::kBack)->stop, StopId{4});
+}
+
+// Buffers come and go at few addresses. Some launches have halts, which are written at the end.
+void Churn(Program& p) {
+  std::mt19937_64 random(2);
+  std::vector<std::optional<BufferId>> slots(6);
+  std::vector<std::pair<OperationId, DeviceState>> halts;
+  const BufferId kept = p.Zeros(kChunkSize + 8);
+  for (int i = 0; i < 700; ++i) {
+    const std::size_t slot = random() % slots.size();
+    if (!slots[slot]) {
+      slots[slot] = p.Allocate(0x1000 * (slot + 1), Noise(64, random()));
+    } else if (random() % 2 == 0) {
+      p.Free(*std::exchange(slots[slot], std::nullopt));
+    }
+    if (i % 50 == 0) halts.emplace_back(OperationId(i), p.writer().state());
+    if (slots[slot]) p.Memory<int>(*slots[slot])[0] = i;
+    if (i % 7 == 0) p.Memory<int>(kept)[i % 2 == 0 ? 0 : kChunkSize / 4] = i;
+    p.Call("step(int*)", {p.Address(kept)});
+  }
+  for (const auto& [operation, before] : halts) {
+    Draft<schema::Event> event;
+    schema::Stop::Builder stop = event->initStop();
+    stop.setKind(schema::Stop::Kind::BREAKPOINT);
+    stop.setOperationsBack(699 - Number(operation));
+    std::vector<ChunkChange> changes{{kept, 1, {Number(operation), 1}}};
+    WriteChanges(changes, stop);
+    stop.initUnread(1).set(0, Number(before.buffers().rbegin()->first));
+    p.writer().Add(event->asReader());
+  }
+}
+
+::testing::AssertionResult SameBuffers(const DeviceState& found, const DeviceState& expected) {
+  for (const auto& [id, buffer] : expected.buffers()) {
+    const BufferState* ours = found.Containing(buffer.address);
+    if (ours == nullptr || ours->id != id || ours->current != buffer.current ||
+        !std::ranges::equal(ours->baseline(), buffer.baseline())) {
+      return ::testing::AssertionFailure() << "buffer " << Number(id);
+    }
+  }
+  return ::testing::AssertionResult(found.buffers().size() == expected.buffers().size());
+}
+
+TEST_F(Viewing, APlayheadHasTheTapesStateAfterAnyMoves) {
+  const Tape tape(Record(0, Churn));
+  viewer::Playhead playhead(tape);
+  std::mt19937_64 random(3);
+  std::uint64_t at = 0;
+  for (int round = 0; round < 300; ++round) {
+    at = (round % 20 == 0 ? random() : at + 700 + (random() % 21) - 10) % 700;
+    if (round % 4 == 0) {
+      playhead.MoveTo({OperationId{at}});
+      ASSERT_TRUE(SameBuffers(playhead.view().state, tape.StateBefore(OperationId{at}))) << round;
+      continue;
+    }
+    const StopId stop{round % 4 == 1 ? 700 + (at / 50) : at};
+    playhead.MoveTo({.stop = stop});
+    const StopView expected = tape.At(stop);
+    ASSERT_EQ(playhead.view().operation_id, expected.operation_id);
+    ASSERT_TRUE(SameBuffers(playhead.view().state, expected.state)) << round;
+  }
+}
+
+TEST_F(Viewing, SteppingEitherWayNeverRebuildsTheState) {
+  Open(Churn);
+  const viewer::Outline& outline = session->outline(kA);
+  viewer::Playhead playhead(*a);
+  viewer::Moment at = outline.EndOf(OperationId{400});
+  for (const auto& [direction, steps] :
+       {std::pair(Direction::kBack, 100), {Direction::kForward, 350}}) {
+    for (int i = 0; i < steps; ++i, at = *outline.Step(at, direction)) playhead.MoveTo(at);
+  }
+  EXPECT_EQ(playhead.jumps(), 1);
+}
+
+TEST_F(Viewing, AViewThatIsHeldStaysAsItIsWhileOtherThreadsMove) {
+  Open(Churn);
+  const auto visit = [&](std::uint64_t first) {
+    for (std::uint64_t stop = first; stop < first + 30; ++stop) {
+      const auto view = session->View(kA, {.stop = StopId{stop}});
+      std::ignore = session->View(kA, {.stop = StopId{stop + 3}});
+      EXPECT_TRUE(SameBuffers(view->state, a->At(StopId{stop}).state));
+    }
+  };
+  const auto other = std::async(std::launch::async, visit, 10);
+  visit(0);
+}
+
+TEST_F(Viewing, StepsAndContinuePassOverOperationsWithoutAStop) {
+  Open([](Program& p) {
+    const BufferId buffer = p.Zeros(64);
+    for (const char* name : {"first", "second", "first"}) {
+      Draft<schema::Event> event;
+      event->initOperation().setOpaque("unswept");
+      for (int i = 0; i < 100; ++i) p.writer().Add(event->asReader());
+      p.Fill(buffer, 0, name);
+    }
+  });
+  const viewer::Outline& outline = session->outline(kA);
+  const viewer::Moment between{OperationId{150}};
+  EXPECT_EQ(outline.Step(between, Direction::kBack)->stop, StopId{0});
+  EXPECT_EQ(outline.Step(between, Direction::kForward)->stop, StopId{1});
+  EXPECT_FALSE(outline.Step(*outline.Last(Direction::kBack), Direction::kBack));
+  dap::Breakpoints breakpoints(outline);
+  breakpoints.SetFunctions({"first", "unswept"});
+  EXPECT_EQ(breakpoints.Continue(between, Direction::kForward)->stop, StopId{2});
+  EXPECT_EQ(breakpoints.Continue(between, Direction::kBack)->stop, StopId{0});
+}
+
+TEST_F(Viewing, OfRangesThatAreNeverClosedOnlyTheInnermostAreNamed) {
+  Open([](Program& p) {
+    for (std::uint64_t i = 0; i < 1000; ++i) {
+      Draft<schema::Event> event;
+      event->initMark().setRange(i);
+      event->getMark().setBegin(std::to_string(i));
+      p.writer().Add(event->asReader());
+    }
+    p.Fill(p.Zeros(64), 0);
+  });
+  const std::vector<std::string> names = session->outline(kA).RangesAround({}, 1);
+  ASSERT_EQ(names.size(), 12);
+  EXPECT_EQ(names.back(), "999");
+}
+
+TEST(Abridged, DropsTheInnermostTemplateArgumentsFirst) {
+  const std::string name = "void sort<Pair<Key<float>, int>, 4>(Span<float>, int)";
+  EXPECT_EQ(Abridged(name, name.size()), name);
+  EXPECT_EQ(Abridged(name, name.size() - 1), "void sort<Pair<Key<…>, int>, 4>(Span<float>, int)");
+  EXPECT_EQ(Abridged(name, 44), "void sort<Pair<…>, 4>(Span<float>, int)");
+  EXPECT_EQ(Abridged(name, 32), "void sort<…>(Span<…>, int)");
+  EXPECT_EQ(Abridged(name, 14), "void sort<…");
 }
 
 TEST_F(Viewing, ALongRunIsMergedForTheStripAndReadInPartForAHistory) {

@@ -1,6 +1,6 @@
 // The built product and the sample tapes, for the tests that are written in JavaScript.
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
@@ -33,6 +33,10 @@ export const warptape = (words, status = 0) => run(program, words, status);
 /** @type {(words: (string | number)[], status?: number) => ReturnType<typeof JSON.parse>} */
 export const warptapeJson = (words, status = 0) =>
   JSON.parse(warptape([...words, "--json"], status));
+
+/** The most memory that a process has held so far. @param {number | undefined} pid */
+export const peakMegabytes = (pid) =>
+  (Number(readFileSync(`/proc/${pid}/status`, "utf8").match(/VmHWM:\s*(\d+)/)?.[1]) * 1024) / 1e6;
 
 /**
  * Writes one of tests/viewer/made_up_tapes.cc, and gives its path.

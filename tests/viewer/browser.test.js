@@ -2,6 +2,7 @@
 /** @import {Browser, Page} from "playwright-core" */
 /** @import {TestContext} from "node:test" */
 import assert from "node:assert/strict";
+import { EventEmitter, once } from "node:events";
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
@@ -23,7 +24,7 @@ let tab;
  * @param {TestContext} t
  * @param {string[] | string} what Tapes to serve, or a saved page.
  */
-async function open(t, what, hash = "") {
+async function open(t, what, hash = "", wait = true) {
   const server = typeof what === "string" ? null : await serve(what);
   const url = server?.url ?? pathToFileURL(join(scratch, String(what))).href;
   const { page, seen } = tab;
@@ -36,7 +37,7 @@ async function open(t, what, hash = "") {
     assert.deepEqual([...seen.errors.splice(0), ...others], []);
   });
   await page.goto(url + hash);
-  await settled(page);
+  if (wait) await settled(page);
   return page;
 }
 
@@ -257,12 +258,45 @@ describe("in a browser", { skip: !browserPath && "there is no Chromium" }, () =>
     await sees(page, ".stop-title", "sum_rows");
   });
 
-  test("a large buffer is sampled at first, and then read whole", async (t) => {
-    const page = await open(t, [madeUp("array", 64)], "#view=memory");
-    await page.locator(".heat canvas").waitFor();
+  test("large buffers give the divergence and a sample at first, and then all", async (t) => {
+    const gate = new EventEmitter();
+    const released = once(gate, "open");
+    await tab.page.route(/effort=full/, (route) => released.then(() => route.continue()));
+    t.after(() => tab.page.unrouteAll({ behavior: "ignoreErrors" }));
+    const page = await open(t, [madeUp("array", 40), madeUp("array", 40, "other")], "", false);
+    await sees(page, ".answer > header", /Builds diverge at stop 0.*refining/);
+    await sees(page, ".answer", /at least 8,388,\d+ elements/);
+    await sees(page, ".picture .sample", "refining");
+    gate.emit("open");
+    await sees(page, ".answer .facts", /differ10,485,\d+ elements/);
+    await follow(page, "Show the element");
+    await page.locator(".memory .heat canvas").waitFor();
     await settled(page);
     assert.equal(await page.locator(".sample").count(), 0);
-    assert.ok(tab.seen.requests.some((url) => /heat\?.*effort=full/.test(url)));
+    assert.ok(tab.seen.requests.some((url) => /histogram\?.*effort=full/.test(url)));
+  });
+
+  test("thousands of buffers come in pages, below those that the launch used", async (t) => {
+    const page = await open(t, [madeUp("buffers", 3000)], "#view=memory&stop=2500");
+    await sees(page, "aside section", /used herebuffer 2500256 Bbuffer 1250256 B$/);
+    await sees(page, ".pager", "3,000 buffers");
+    assert.ok((await page.locator("aside .row").count()) < 50);
+    await page.getByRole("button", { name: "Later buffers" }).click();
+    await sees(page, "aside .row", "buffer 79");
+    await enter(page, "Search", "Buffer 2999");
+    await sees(page, ".row.chosen", "buffer 2999");
+    assert.ok(await page.getByRole("button", { name: "Later buffers" }).isDisabled());
+    await page.getByRole("button", { name: "Earlier buffers" }).click();
+    await sees(page, "aside .row", "buffer 2920");
+  });
+
+  test("a name of 4 kB is abridged, and the launch has all of it", async (t) => {
+    const page = await open(t, [madeUp("names", 8), madeUp("names", 8, "other")]);
+    await sees(page, ".answer > header code", /^void lib::Kernel<.*<…>.*\(float\*, long\), launch/);
+    assert.doesNotMatch(await page.locator("body").innerText(), /.{400}/);
+    await follow(page, "Memory");
+    await page.getByText("Full name").click();
+    await sees(page, "pre.name", "lib::Tag<6>");
   });
 
   test("each gap stands where its data would be", async (t) => {

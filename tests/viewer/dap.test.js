@@ -4,7 +4,14 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { test } from "node:test";
 import { Editor, manifest } from "../support/editor.js";
-import { madeUp, program, sample, warptape, warptapeJson } from "../support/product.js";
+import {
+  madeUp,
+  peakMegabytes,
+  program,
+  sample,
+  warptape,
+  warptapeJson,
+} from "../support/product.js";
 
 const good = sample("heat-good");
 /** In the order of stepping. @type {{stop: number, operation: number, kind: string}[]} */
@@ -143,6 +150,31 @@ test("buffers come in pages and as memory, and what lies past one is unreadable"
     ).body;
   assert.equal(Buffer.from((await read(510 * 4)).data, "base64").readFloatLE(8), values[2]);
   assert.equal((await read(512 * 512 * 4 - 4)).unreadableBytes, 8);
+});
+
+test("thousands of buffers come in pages, and a name of 4 kB is abridged", async (t) => {
+  const client = await editor(t);
+  await client.open(madeUp("buffers", 3000), { stop: -1 });
+  const { scopes } = (await client.scopesRequest({ frameId: (await client.frames())[0].id })).body;
+  const all = scopes[scopes.length - 1];
+  assert.equal(all.indexedVariables, 3000);
+  const page = await client.children(all, { filter: "indexed", start: 2998, count: 100 });
+  assert.deepEqual(Object.keys(page), ["buffer 2999", "buffer 2998"]);
+  assert.equal((await client.children(page["buffer 2999"]))["[0]"].value, "3000");
+  assert.ok("more" in (await client.children(all)));
+
+  const { description } = await (await editor(t)).open(madeUp("names", 8));
+  assert.match(description, /^stop 0: after void lib::Kernel<.{20,160}\(float\*, long\)$/);
+});
+
+test("hovering over a buffer of 16 GiB takes no more memory each time", async (t) => {
+  const client = await editor(t);
+  await client.open(madeUp("empty", 16));
+  await client.value("arg0");
+  const before = peakMegabytes(client.pid);
+  // Its fingerprints take 4 MB.
+  for (let i = 0; i < 30; ++i) assert.equal(await client.value("arg0[0]"), "1");
+  assert.ok(peakMegabytes(client.pid) < before + 40);
 });
 
 test("disassembly surrounds the thread's instruction, with its lines", async (t) => {

@@ -108,6 +108,20 @@ test("a bad question gets its reason, and no file but the tape is read", async (
   );
 });
 
+test("a kernel has one colour in both tapes, and a crash of the host is no fault", async (t) => {
+  const pair = await serve(["a", "b"].map((side) => sample(`pairs/extra_kernel.${side}`)));
+  t.after(pair.stop);
+  const [a, b] = await Promise.all(["a", "b"].map((tape) => ask(pair.url, "kernels", { tape })));
+  assert.equal(b.kernels.length, a.kernels.length + 1);
+  for (const { name, series } of a.kernels) {
+    for (const other of b.kernels) assert.equal(other.series === series, other.name === name);
+  }
+  const crash = await serve([sample("halts/crash")]);
+  t.after(crash.stop);
+  const { stop } = (await ask(crash.url, "start")).tapes[0].failure;
+  assert.equal((await ask(crash.url, "stop", { stop })).kind, "crash");
+});
+
 test("on every recorded pair, the page shows the element that the diff names", async () => {
   const names = readdirSync(join(root, "samples/tapes/pairs")).filter((name) =>
     name.endsWith(".a.wtape"),

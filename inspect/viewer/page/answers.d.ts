@@ -139,6 +139,16 @@ export interface ErrorPoint extends Moment {
   beyond: number;
 }
 
+export interface ListedBuffer {
+  id: number;
+  label: string;
+  kind: string;
+  address: string;
+  size: number;
+  recorded: boolean;
+  changed: boolean;
+}
+
 type Move = `${"previous" | "next"}${"" | "_alike" | "_halt"}` | "first" | "last";
 
 export interface Answers {
@@ -192,6 +202,8 @@ export interface Answers {
   stop: Moment & {
     kind: string;
     name: string;
+    /** Only where `name` is abridged. */
+    full_name: string | null;
     is_launch: boolean;
     is_halt: boolean;
     ordinal: number;
@@ -224,16 +236,14 @@ export interface Answers {
       changed: boolean;
     }[];
     default_buffer: string | null;
-    more_buffers: number;
-    buffers: {
-      id: number;
-      label: string;
-      kind: string;
-      address: string;
-      size: number;
-      recorded: boolean;
-      changed: boolean;
-    }[];
+    buffer_count: number;
+    /** One page of them, and the numbers at which the pages beside it start. */
+    buffers: ListedBuffer[];
+    earlier_buffers: number | null;
+    later_buffers: number | null;
+    /** Only where there are several pages. */
+    used_count: number;
+    used_buffers: ListedBuffer[];
   };
   search: {
     matches: { kind: string; name: string; count: number; moment: Moment; buffer?: string }[];
@@ -330,8 +340,10 @@ export interface Answers {
     memories: string[];
     owner: string;
   };
-  report: {
+  /** While it is `sampled`, only the place and the cause of a divergence are known. */
+  report: Refinable & {
     verdict: string;
+    headline: string;
     lines: string[];
     first_divergence: Divergence | null;
     other_divergences: Divergence[];

@@ -69,6 +69,19 @@ const REFINE_AFTER_MS = 250;
 let reading = Promise.resolve();
 
 /**
+ * The answer that no sample stands in for.
+ * @template {"heat" | "histogram" | "errors" | "report"} K
+ * @param {K} name
+ * @param {Query} query
+ * @param {AbortSignal} [signal]
+ */
+export function askInFull(name, query, signal) {
+  const full = reading.then(() => ask(name, { ...query, effort: "full" }, signal));
+  reading = full.catch(() => {});
+  return full;
+}
+
+/**
  * Draws a quick answer, and where that came from a sample, then the full one.
  * @template {"heat" | "histogram" | "errors"} K
  * @param {K} name
@@ -81,7 +94,5 @@ export async function refine(name, query, signal, draw) {
   draw({ ...quick, refining: live && quick.sampled });
   if (!live || !quick.sampled) return;
   await new Promise((resolve) => setTimeout(resolve, REFINE_AFTER_MS));
-  const full = reading.then(() => ask(name, { ...query, effort: "full" }, signal));
-  reading = full.catch(() => {});
-  draw(await full);
+  draw(await askInFull(name, query, signal));
 }

@@ -91,8 +91,9 @@ export class Code {
       signal.throwIfAborted();
       const frames = typeof thread === "string" ? [] : thread.frames;
       const depth = Number(state.frame ?? (typeof thread === "string" ? 0 : thread.own_frame));
-      if (this.#sideKey !== JSON.stringify([chosen, depth])) {
-        this.#sideKey = JSON.stringify([chosen, depth]);
+      const sideKey = JSON.stringify([chosen, depth, state.list]);
+      if (this.#sideKey !== sideKey) {
+        this.#sideKey = sideKey;
         fill(
           this.#side,
           halt ? threadPanel(context, halt, thread, depth) : launchPanel(stop, null),

@@ -11,6 +11,9 @@ export interface Context {
   trouble: string;
 }
 
+/** The diff, as soon as it knows where the runs part, and when it is done. */
+export type Reports = [first: Promise<Answers["report"]>, whole: Promise<Answers["report"]>];
+
 export interface View {
   node: HTMLElement;
   update(context: Context): void;

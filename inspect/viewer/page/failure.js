@@ -1,12 +1,21 @@
 // The fault, crash or hang with which a run ended, as the overview shows it.
 import { ask } from "warptape/api.js";
 import { classes, facts, gap, h, pill } from "warptape/dom.js";
-import { counted, momentName, placeOf, triple } from "warptape/format.js";
+import { counted, functionOf, momentName, placeOf, triple } from "warptape/format.js";
 import { at, link, toBuffer, toMoment } from "warptape/state.js";
 import { coloured } from "warptape/syntax.js";
 import { variableList, warpGroups } from "warptape/threads.js";
 
 const AROUND = 4;
+/** @type {Record<string, string>} */
+const ORIGINS = {
+  live: "the debugger, in the program's own run",
+  "matching-replay": "a replay that matches the recording",
+  "differing-replay": "a replay that differs from the recording",
+  "core-dump": "a core dump",
+  sanitizer: "a replay under compute-sanitizer",
+  attached: "the debugger, attached to the program",
+};
 
 /** @type {(lines: string[], line: number) => HTMLElement} */
 function excerpt(lines, line) {
@@ -54,7 +63,7 @@ export async function failureCard(tape, name, moment, signal) {
     h(
       "div",
       "",
-      `${each.function || "??"} at ${placeOf(each)}`,
+      `${functionOf(each)} at ${placeOf(each)}`,
       each.inlined && h("small", "", " inlined"),
     ),
   );
@@ -89,7 +98,7 @@ export async function failureCard(tape, name, moment, signal) {
           ["frames", stack.slice(0, 6)],
           ["in", stop.ranges.join(" › ")],
           ["from", stop.callers],
-          ["seen by", halt.origin.replace("-", " ")],
+          ["seen by", ORIGINS[halt.origin]],
           [
             "warps",
             halt.kind === "hang" && halt.groups.length > 0 && warpGroups(halt, null, where),

@@ -35,6 +35,10 @@ export function duration(nanoseconds, digits = 1) {
 /** @param {string} path */
 export const baseName = (path) => path.replace(/^.*[\\/](?=.)/s, "");
 
+/** In a narrow list, the namespace would hide the name. @param {{function: string}} frame */
+export const functionOf = (frame) =>
+  frame.function.replaceAll("(anonymous namespace)::", "") || "??";
+
 /** @param {number[]} place */
 export const triple = (place) => `(${place.join(",")})`;
 

@@ -11,7 +11,7 @@ function bars(data) {
   const { bins, low, high } = data;
   const edge = (/** @type {number} */ bin) => {
     const value = low * (1 - bin / bins.length) + (high * bin) / bins.length;
-    return short(data.scale === "log" ? 10 ** value : value);
+    return data.scale === "log" ? `±${short(10 ** value)}` : short(value);
   };
   const surface = new Surface("Histogram");
   surface.paint = (pen, width, height) => {

@@ -1,7 +1,7 @@
 // Puts the page together, and draws it again whenever its address changes.
 /** @import {Answers} from "warptape/answers.js" */
-/** @import {Context, View} from "warptape/context.js" */
-import { ask } from "warptape/api.js";
+/** @import {Context, Reports, View} from "warptape/context.js" */
+import { ask, askInFull } from "warptape/api.js";
 import { Code } from "warptape/code.js";
 import { fill, gap, h } from "warptape/dom.js";
 import { baseName } from "warptape/format.js";
@@ -11,18 +11,25 @@ import { Memory } from "warptape/memory.js";
 import { Overview } from "warptape/overview.js";
 import { Plot } from "warptape/plot.js";
 import { toDivergence } from "warptape/report.js";
-import { at, current, go, toMoment } from "warptape/state.js";
+import { current, go, toMoment } from "warptape/state.js";
 import { StopBar } from "warptape/stop_bar.js";
 import { Timeline } from "warptape/timeline.js";
+
+/** @returns {Reports} */
+function compare() {
+  const quick = ask("report", {});
+  const whole = quick.then((report) => (report.sampled ? askInFull("report", {}) : report));
+  return [quick.then((report) => (report.first_divergence ? report : whole)), whole];
+}
 
 /** @param {Answers["start"]} start */
 function run(start) {
   document.title = `${start.tapes.map((tape) => baseName(tape.name)).join(" vs ")} · warptape`;
-  const report = start.compares ? ask("report", {}) : null;
+  const reports = start.compares ? compare() : null;
   /** @type {Record<string, View>} */
-  const views = { overview: new Overview(start, report) };
+  const views = { overview: new Overview(start, reports) };
   if (start.has_stops) Object.assign(views, { memory: new Memory(), code: new Code() });
-  if (start.has_stops && report) views.errors = new Plot();
+  if (start.has_stops && reports) views.errors = new Plot();
   const header = new Header(start);
   const timeline = new Timeline();
   const bar = new StopBar(Object.keys(views));
@@ -51,7 +58,7 @@ function run(start) {
     const state = current();
     const tape = state.tape === "b" && start.tapes.length > 1 ? "b" : "a";
     const view = Object.hasOwn(views, state.view ?? "") ? views[state.view ?? ""] : views.overview;
-    const query = { tape, stop: state.stop, op: state.op };
+    const query = { tape, stop: state.stop, op: state.op, list: state.list };
     if (start.has_stops && JSON.stringify(query) !== last.key) {
       bar.node.ariaBusy = "true";
       // A long tape takes a moment to load, and the overview needs none of that.
@@ -77,17 +84,14 @@ function run(start) {
   if (failure && opening()) go({ tape: failed ? "b" : null, ...toMoment(failure) }, "replace");
   addEventListener("hashchange", draw);
   draw();
-  report
-    ?.then(async ({ first_divergence: first }) => {
-      if (!first || !start.has_stops) return;
-      if (opening()) go({ ...toDivergence(first), view: current().view }, "replace");
-      for (const [tape, moment] of Object.entries(first.moments)) {
-        if (moment) timeline.divergence[tape] = await ask("stop", at(tape, moment));
-        timeline.redraw();
-      }
-    })
-    // The overview says what went wrong.
-    .catch(() => {});
+  /** @param {Answers["report"]} report */
+  function mark({ first_divergence: first }) {
+    if (!first || !start.has_stops) return;
+    if (opening()) go({ ...toDivergence(first), view: current().view }, "replace");
+    timeline.markDivergence(first.moments);
+  }
+  // The overview says what went wrong.
+  for (const report of reports ?? []) report.then(mark, () => {});
 }
 
 ask("start", {}).then(run, (error) => document.body.append(gap(error.message)));

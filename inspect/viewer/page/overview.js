@@ -1,5 +1,6 @@
 // The first screen: the fault, the first divergence, and what each tape holds and lacks.
 /** @import {Answers} from "warptape/answers.js" */
+/** @import {Reports} from "warptape/context.js" */
 import { ask, refine } from "warptape/api.js";
 import { card, facts, gap, h, pill } from "warptape/dom.js";
 import { failureCard } from "warptape/failure.js";
@@ -74,27 +75,32 @@ function kernelTable(tape, { kernels, more, distortions }) {
   ];
 }
 
+/** @param {Slot[]} slots */
+function stopAll(slots) {
+  for (const slot of slots) slot.stop();
+}
+
 export class Overview {
   node = h("div", "overview");
   /** @type {Slot[]} */
   #slots = [];
   #started = false;
   #start;
-  #report;
+  #reports;
 
   /**
    * @param {Answers["start"]} start
-   * @param {Promise<Answers["report"]> | null} report
+   * @param {Reports | null} reports
    */
-  constructor(start, report) {
+  constructor(start, reports) {
     this.#start = start;
-    this.#report = report;
+    this.#reports = reports;
   }
 
   leave() {
     // What is withdrawn has to be asked for again.
     if (this.node.querySelector("[aria-busy]")) this.#started = false;
-    for (const slot of this.#slots) slot.stop();
+    stopAll(this.#slots);
   }
 
   update() {
@@ -109,22 +115,30 @@ export class Overview {
           slot.fill(await failureCard("ab"[side], compares && baseName(name), failure, signal)),
         ),
     );
-    const report = this.#report;
+    const reports = this.#reports;
     const verdict =
-      report &&
+      reports &&
       this.#part(async (slot, signal) => {
         slot.fill(
           h("section", "card answer waiting", h("header", "", h("h2", "", "Comparing the runs…"))),
         );
-        const answer = await report;
-        signal.throwIfAborted();
-        slot.fill(reportCard(answer, this.#slots));
+        /** @type {Slot[]} */
+        const pictures = [];
+        signal.addEventListener("abort", () => stopAll(pictures));
+        for (const report of reports) {
+          const answer = await report;
+          signal.throwIfAborted();
+          stopAll(pictures.splice(0));
+          slot.fill(reportCard(answer, pictures));
+          if (!answer.sampled) break;
+        }
+        this.#slots.push(...pictures);
       });
     const curve =
-      report &&
+      reports &&
       whole &&
       this.#part(async (slot, signal) => {
-        await report;
+        await reports[0];
         const chart = new ErrorChart(false);
         await refine("errors", {}, signal, (answer) => {
           slot.fill(
@@ -155,8 +169,8 @@ export class Overview {
       complete ? pill("same", "complete") : pill("gap", "incomplete"),
       this.#part(async (slot, signal) => slot.fill(runFacts(await ask("info", { tape }, signal)))),
       this.#part(async (slot, signal) => {
-        // This reads the whole tape once more, so the answer comes first.
-        await this.#report?.catch(() => {});
+        // This reads all of tape B once more, so the answer comes first.
+        if (side > 0) await this.#reports?.[0].catch(() => {});
         slot.fill(kernelTable(tape, await ask("kernels", { tape }, signal)));
       }),
     );

@@ -155,7 +155,7 @@ export class ErrorChart {
     for (const launch of ticks(data.first, data.last, (right - left) / 80)) {
       pen.fillText(grouped(launch), xOf(launch), zeroLine + 20);
     }
-    pen.fillText("launch number", (left + right) / 2, height - 8);
+    pen.fillText("launch of any kernel", (left + right) / 2, height - 8);
 
     this.#dots = data.points.map((point) => {
       const log = Math.log10(errorOf(point));
@@ -170,11 +170,7 @@ export class ErrorChart {
       pen.globalAlpha = 1;
       pen.fillRect(x - 1, 4, 1.5, zeroLine - 4);
       pen.textAlign = x > right - 200 ? "right" : "left";
-      pen.fillText(
-        `the builds part at launch ${grouped(parting)}`,
-        x + (x > right - 200 ? -8 : 8),
-        12,
-      );
+      pen.fillText("first divergence", x + (x > right - 200 ? -8 : 8), 12);
     }
     this.#paintDots(pen, Math.max(step, (right - left) / data.points.length), zeroLine);
     if (this.#band.length === 0) return;

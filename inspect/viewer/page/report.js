@@ -4,7 +4,7 @@
 import { refine } from "warptape/api.js";
 import { facts, gap, h, pill } from "warptape/dom.js";
 import { counted, grouped, short } from "warptape/format.js";
-import { HeatMap } from "warptape/heat_map.js";
+import { HeatMap, sampleNote } from "warptape/heat_map.js";
 import { Slot } from "warptape/slot.js";
 import { link, toBuffer, toElement, toMoment } from "warptape/state.js";
 
@@ -59,8 +59,8 @@ function pictures(divergence, buffer, slots) {
   );
 }
 
-/** @type {(divergence: Divergence, buffer: BufferDifference) => Child} */
-function bufferFacts(divergence, buffer) {
+/** @type {(divergence: Divergence, buffer: BufferDifference, counting: boolean) => Child} */
+function bufferFacts(divergence, buffer, counting) {
   /** @param {ElementPair} pair */
   const element = (pair) => {
     const text = [
@@ -75,16 +75,21 @@ function bufferFacts(divergence, buffer) {
   };
   const { error } = buffer;
   const shape = buffer.shape.length > 0 ? buffer.shape.join() : buffer.elements;
+  const where = [
+    buffer.label,
+    " ",
+    h("code", "", `${buffer.type}[${shape}]`),
+    buffer.inferred && " (type inferred)",
+  ];
+  if (counting) {
+    return facts([
+      ["where", where],
+      ["differ", `at least ${counted(buffer.count, "element")}`],
+      ["first", element(buffer.first)],
+    ]);
+  }
   return facts([
-    [
-      "where",
-      [
-        buffer.label,
-        " ",
-        h("code", "", `${buffer.type}[${shape}]`),
-        buffer.inferred && " (type inferred)",
-      ],
-    ],
+    ["where", where],
     ["differ", `${counted(buffer.count, "element")}, ${buffer.pattern}`],
     ["first", buffer.first.index !== buffer.worst.index && element(buffer.first)],
     ["worst", element(buffer.worst)],
@@ -103,7 +108,7 @@ function bufferFacts(divergence, buffer) {
 /** @type {(report: Answers["report"], first: Divergence, slots: Slot[]) => Child} */
 function divergenceBody(report, first, slots) {
   const placed = first.moments.a ?? first.moments.b;
-  const [buffer, ...others] = first.buffers;
+  const [buffer] = first.buffers;
   const { spread } = report;
   const later = `to ${spread.cut_short ? "at least " : ""}${counted(spread.inherited, "later operation")}`;
   return h(
@@ -116,15 +121,26 @@ function divergenceBody(report, first, slots) {
         ["cause", first.cause && [pill("cause", first.cause), " ", first.explanation]],
         ["in", first.ranges.join(" › ")],
       ]),
-      buffer && bufferFacts(first, buffer),
-      others.slice(0, 3).map((other) => bufferFacts(first, other)),
-      facts([
-        ["spread", spread.inherited > 0 && `${later}: ${spread.kernels.slice(0, 5).join(", ")}`],
-        [
-          "host",
-          spread.host_stop !== null && `reads a difference back at stop ${spread.host_stop}`,
-        ],
-      ]),
+      first.buffers.map((each) => bufferFacts(first, each, report.sampled)),
+      !report.sampled &&
+        facts([
+          ["spread", spread.inherited > 0 && `${later}: ${spread.kernels.slice(0, 5).join(", ")}`],
+          [
+            "host",
+            spread.host_stop !== null && [
+              "reads a difference back at ",
+              link(
+                {
+                  ...toMoment({ stop: spread.host_stop, operation: 0 }),
+                  ...toBuffer(""),
+                  tape: null,
+                },
+                "",
+                `stop ${grouped(spread.host_stop)} of A`,
+              ),
+            ],
+          ],
+        ]),
       placed &&
         h(
           "div",
@@ -147,7 +163,7 @@ function divergenceBody(report, first, slots) {
  */
 export function reportCard(report, slots) {
   const first = report.first_divergence;
-  const [headline] = report.lines;
+  const { headline, sampled } = report;
   const split = first?.cause ? headline.indexOf(": ") : -1;
   return h(
     "section",
@@ -158,6 +174,7 @@ export function reportCard(report, slots) {
       pill(report.verdict),
       h("h2", "", split < 0 ? headline : headline.slice(0, split)),
       split >= 0 && h("code", "", headline.slice(split + 2)),
+      sampleNote({ sampled, refining: true }),
     ),
     first && divergenceBody(report, first, slots),
     report.other_divergences.map((other) =>
@@ -170,7 +187,8 @@ export function reportCard(report, slots) {
       ),
     ),
     report.doubts.map(gap),
-    report.lines.length > 1 &&
+    !sampled &&
+      report.lines.length > 1 &&
       h(
         "details",
         { open: !first },

@@ -34,10 +34,12 @@ export class SearchBox {
       if (!text) return this.#results.fill();
       const rows = (await ask("search", query, signal)).matches.map((match) =>
         link(
-          match.buffer ? toBuffer(match.buffer) : visiting(match.moment, match.kind === "halt"),
+          match.buffer
+            ? { ...toBuffer(match.buffer), list: match.buffer }
+            : visiting(match.moment, match.kind === "halt"),
           "",
           pill(match.kind),
-          h("span", "name", match.name),
+          h("span", { class: "name", title: match.name }, match.name),
           h(
             "small",
             "",

@@ -4,7 +4,7 @@ import { h } from "warptape/dom.js";
 /**
  * @typedef {"view" | "tape" | "stop" | "op" | "buffer" | "show" | "as" | "shape" | "offset" | "count"
  *   | "field" | "scale" | "zoom" | "index" | "at" | "thread" | "warp" | "frame" | "file" | "line"
- *   | "function" | "of" | "axis" | "metric" | "launches"} Key
+ *   | "function" | "of" | "axis" | "metric" | "launches" | "list"} Key
  * @typedef {{[key in Key]?: string}} State
  * @typedef {{[key in Key]?: string | number | null | undefined}} Change
  * @typedef {import("warptape/answers.js").Moment} Moment

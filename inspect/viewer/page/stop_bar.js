@@ -67,6 +67,7 @@ export class StopBar {
         ? [
             h("strong", "", momentName(stop)),
             pill(stop.kind),
+            stop.kind === "crash" && "on the host, after",
             h("code", { title: stop.name }, stop.name),
             h("span", "details", details?.filter(Boolean).join(" · ")),
           ]

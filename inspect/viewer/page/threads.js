@@ -4,7 +4,7 @@
 /** @import {Child} from "warptape/dom.js" */
 import { ask, live } from "warptape/api.js";
 import { classes, gap, h, pill } from "warptape/dom.js";
-import { counted, grouped, placeOf, triple } from "warptape/format.js";
+import { counted, functionOf, grouped, placeOf, triple } from "warptape/format.js";
 import { HeatMap } from "warptape/heat_map.js";
 import { section } from "warptape/launch.js";
 import { Slot } from "warptape/slot.js";
@@ -60,7 +60,7 @@ export function warpGroups(halt, chosen, where = {}) {
         "p",
         "",
         h("b", "", counted(group.count, "warp")),
-        frame ? ` in ${frame.function} at ${placeOf(frame)}` : " somewhere",
+        frame ? ` in ${functionOf(frame)} at ${placeOf(frame)}` : " somewhere",
         notes.filter(Boolean).map((note) => `, ${note}`),
       ),
       h(
@@ -110,7 +110,7 @@ const frameList = (frames, depth) =>
     link(
       { frame: i, function: null, file: null, line: null },
       classes("row", i === depth && "chosen"),
-      h("b", { title: frame.function }, frame.function || "??"),
+      h("b", { title: frame.function }, functionOf(frame)),
       h("small", "", frame.inlined && "inlined"),
       h("code", { title: frame.file }, placeOf(frame)),
     ),

@@ -1,12 +1,12 @@
 // The strip of NVTX ranges, streams and halts. It stays on the screen in every view.
-/** @import {Answers, Span} from "warptape/answers.js" */
+/** @import {Answers, Divergence, Span} from "warptape/answers.js" */
 /** @import {Context} from "warptape/context.js" */
 import { ask, canAsk, live } from "warptape/api.js";
 import { colour, fitText, hatching, Surface, seriesColour, ticks } from "warptape/canvas.js";
 import { fill, h, segmented } from "warptape/dom.js";
 import { counted, duration, grouped, momentName } from "warptape/format.js";
 import { Slot } from "warptape/slot.js";
-import { go, visiting } from "warptape/state.js";
+import { at, go, visiting } from "warptape/state.js";
 
 const LEFT = 96;
 const RIGHT = 16;
@@ -28,8 +28,10 @@ export class Timeline {
   /** What is zoomed into, or null for all of it. @type {[number, number] | null} */
   #window = null;
   #settle = 0;
-  /** The first divergence in each tape. @type {Record<string, Answers["stop"] | undefined>} */
-  divergence = {};
+  /** The first divergence in each tape. @type {Divergence["moments"]} */
+  #divergence = { a: null, b: null };
+  /** That of the tape that is shown. @type {Answers["stop"] | null} */
+  #flag = null;
 
   constructor() {
     const surface = this.#surface;
@@ -61,6 +63,7 @@ export class Timeline {
     if (before?.tape !== context.tape || before.state.axis !== context.state.axis) {
       this.#window = null;
     }
+    if (before?.tape !== context.tape) this.markDivergence(this.#divergence);
     const [from, to] = this.#span();
     const here = context.stop?.stretch[this.#axis()];
     if (this.#window && here && (here[1] <= from || here[0] >= to)) {
@@ -72,6 +75,18 @@ export class Timeline {
 
   redraw() {
     this.#surface.redraw();
+  }
+
+  /** The other tape's is asked for only when it is shown. @param {Divergence["moments"]} moments */
+  async markDivergence(moments) {
+    const tape = this.#context?.tape;
+    const moment = tape && moments[tape];
+    this.#divergence = moments;
+    this.#flag = null;
+    const flag = moment ? await ask("stop", at(tape, moment)).catch(() => null) : null;
+    if (tape !== this.#context?.tape || moments !== this.#divergence) return;
+    this.#flag = flag;
+    this.redraw();
   }
 
   /**
@@ -206,8 +221,7 @@ export class Timeline {
       if (row.kind === "mark") this.#paintMarks(pen, row);
       else this.#paintSpans(pen, row);
     }
-    const divergence = this.divergence[this.#context?.tape ?? ""];
-    if (divergence) this.#paintFlag(pen, divergence, height);
+    if (this.#flag) this.#paintFlag(pen, this.#flag, height);
     const stop = this.#context?.stop;
     if (!stop) return;
     const [left, right] = this.#edges(stop.stretch[this.#axis()]);

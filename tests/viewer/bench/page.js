@@ -1,7 +1,8 @@
 // Times the viewer as a person sees it, in headless Chromium.
 /** @import {Page} from "playwright-core" */
+import { peakMegabytes } from "../../support/product.js";
 import { serve } from "../../support/viewer.js";
-import { median, peakMegabytes } from "./processes.js";
+import { median } from "./processes.js";
 
 const STEPS = 20;
 

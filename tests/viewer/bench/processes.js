@@ -2,7 +2,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Editor } from "../../support/editor.js";
-import { scratch, warptape } from "../../support/product.js";
+import { peakMegabytes, scratch, warptape } from "../../support/product.js";
 import { ask, serve } from "../../support/viewer.js";
 
 const STEPS = 10;
@@ -10,10 +10,6 @@ const MS_A_TICK = 10;
 
 /** @param {number[]} numbers */
 export const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
-
-/** @param {number | undefined} pid */
-export const peakMegabytes = (pid) =>
-  (Number(readFileSync(`/proc/${pid}/status`, "utf8").match(/VmHWM:\s*(\d+)/)?.[1]) * 1024) / 1e6;
 
 /** Of a process and the children that it has waited for. @param {number | undefined} pid */
 function processorTime(pid) {
@@ -34,7 +30,7 @@ class Stopwatch {
     this.#last = this.#now();
   }
 
-  /** @type {<T>(name: string, work: T, repeats?: number) => Promise<Awaited<T>>} */
+  /** @type {<T>(name: string, work: T | Promise<T>, repeats?: number) => Promise<T>} */
   lap = async (name, work, repeats = 1) => {
     const result = await work;
     const now = this.#now();

@@ -28,9 +28,9 @@ Json LinesJson(const FunctionCode& code, std::vector<SourcePlace> places) {
 
 Json ReasonJson(const std::string& reason) { return reason.empty() ? Json() : Json(reason); }
 
-const FunctionCode& FunctionIn(CodeView& view, schema::Kernel::Reader kernel,
+const FunctionCode* FunctionIn(CodeView& view, schema::Kernel::Reader kernel,
                                const std::optional<std::string>& symbol) {
-  return symbol ? view.Function(kernel.getModule(), *symbol) : view.OfKernel(kernel);
+  return symbol ? &view.Function(kernel.getModule(), *symbol) : &view.OfKernel(kernel);
 }
 
 Json VariableTreeJson(const StopView& stop, schema::Variable::Reader variable) {
@@ -147,7 +147,7 @@ Json CodeAnswer(const Question& question) {
   const auto id = static_cast<std::uint32_t>(question.Whole("kernel").value_or(0));
   const schema::Kernel::Reader kernel = question.tape().definitions().kernel(id);
   CodeView& view = question.session.code(question.side);
-  const FunctionCode& code = FunctionIn(view, kernel, question.Text("function"));
+  const FunctionCode& code = *FunctionIn(view, kernel, question.Text("function"));
   const auto instruction_json = [&](const FunctionCode::Instruction& one) {
     std::vector<SourcePlace> places{one.source};
     places.insert(places.end(), one.inlined_at.begin(), one.inlined_at.end());
@@ -187,9 +187,9 @@ Json ChangedLinesAnswer(const Question& question) {
   const auto code_of = [&](std::size_t of, const viewer::Moment& moment) -> const FunctionCode& {
     const Held<schema::Operation> operation = session.tape(of).operation(moment.operation);
     if (!operation->isLaunch()) throw Error(ErrorKind::kUsage, "this operation runs no kernel");
-    return FunctionIn(session.code(of),
-                      session.tape(of).definitions().kernel(operation->getLaunch().getKernel()),
-                      question.Text("function"));
+    return *FunctionIn(session.code(of),
+                       session.tape(of).definitions().kernel(operation->getLaunch().getKernel()),
+                       question.Text("function"));
   };
   const FunctionCode& ours = code_of(side, question.moment());
   const auto lines = viewer::LinesThatDiffer(session.code(side), ours, session.code(1 - side),

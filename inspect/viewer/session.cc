@@ -98,7 +98,8 @@ const Pairing& Session::pairing(const Budget& budget) {
 
 const Report& Session::report(const Budget& budget) {
   if (known_) return *known_;
-  const Report& hasty = Await(StartReport(/*hasty=*/true), budget);
+  const Lazy<Report> first = StartReport(/*hasty=*/true);
+  const Report& hasty = Await(first, budget);
   if (!hasty.partial || budget.chunks != UINT64_MAX) return hasty;
   return Await(StartReport(/*hasty=*/false), budget);
 }

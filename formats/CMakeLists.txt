@@ -3,8 +3,8 @@ warptape_folder_sources(sources)
 warptape_library(warptape_formats
   SOURCES ${sources} ${tape_schema}
   LINK CapnProto::capnp lz4::lz4 xxhash::xxhash zstd::zstd)
-# The byte-plane transposes are vectorised only at -O3.
-set_source_files_properties(chunk_codec.cc PROPERTIES
+# The loops over byte planes are vectorised only at -O3.
+set_source_files_properties(chunk_codec.cc nibbles.cc PROPERTIES
   COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   set_source_files_properties(checksum_avx2.cc PROPERTIES

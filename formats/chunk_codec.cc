@@ -7,6 +7,7 @@
 #include "formats/compression.h"
 #include "formats/fingerprint.h"
 #include "formats/for_each_cpu.h"
+#include "formats/nibbles.h"
 
 namespace warptape {
 namespace {
@@ -14,6 +15,9 @@ namespace {
 constexpr std::size_t kMaxPlanes = 8;
 // Below this, the planes' own headers cost more than splitting saves.
 constexpr std::size_t kSmallestSplit = 4096;
+
+// Added to the number of planes where the last is stored as nibbles.
+constexpr std::uint8_t kNibbles = 0x10;
 
 struct Layout {
   std::size_t planes = 1;
@@ -28,16 +32,16 @@ Layout ChooseLayout(ByteView chunk, Content content) {
   constexpr std::size_t kMostPairsInNoise = 192;
   // A few runs, since scattered samples would each wait for memory.
   constexpr std::size_t kRuns = 4;
-  std::array<std::array<std::uint64_t, kSamples / kRuns>, kRuns> runs{};
+  std::array<std::array<std::array<std::uint8_t, kMaxPlanes>, kSamples / kRuns>, kRuns> runs{};
   for (std::size_t run = 0; run < kRuns; ++run) {
     std::memcpy(&runs[run], &chunk[run * (chunk.size() / kRuns / kMaxPlanes) * kMaxPlanes],
                 sizeof runs[run]);
   }
   std::array<std::size_t, kMaxPlanes> pairs{};
-  for (std::size_t i = 0; i < kMaxPlanes; ++i) {
-    std::array<std::uint16_t, 256> counts{};
-    for (const auto& run : runs) {
-      for (const std::uint64_t word : run) pairs[i] += counts[(word >> (8 * i)) & 0xff]++;
+  std::array<std::array<std::uint8_t, 256>, kMaxPlanes> counts{};
+  for (const auto& run : runs) {
+    for (const auto& word : run) {
+      for (std::size_t i = 0; i < kMaxPlanes; ++i) pairs[i] += counts[i][word[i]]++;
     }
   }
   Layout layout;
@@ -103,6 +107,11 @@ std::span<std::byte> Scratch() {
   return scratch;
 }
 
+std::span<std::byte> RoomForNibbles(std::size_t length) {
+  thread_local Bytes room(kChunkSize / 4);
+  return std::span(room).first(length / 2);
+}
+
 void AppendPlane(ByteView stored, Bytes& out) {
   Append(out, BytesOf(static_cast<std::uint32_t>(stored.size())));
   Append(out, stored);
@@ -128,6 +137,7 @@ ByteView DecodePlane(ByteView& encoded, std::span<std::byte> room) {
 void EncodeChunk(ByteView chunk, Content content, Bytes& out) {
   const Layout layout = ChooseLayout(chunk, content);
   Append(out, BytesOf(static_cast<std::uint32_t>(chunk.size())));
+  const std::size_t planes_at = out.size();
   Append(out, BytesOf(static_cast<std::uint8_t>(layout.planes)));
   if (layout.planes == 1) return EncodePlane(chunk, layout.effort[0], out);
 
@@ -139,8 +149,17 @@ void EncodeChunk(ByteView chunk, Content content, Bytes& out) {
   };
   // The last plane holds the exponents. Unless they repeat, the noise beside them will not either.
   thread_local Bytes last;
+  thread_local Bytes strays;
   last.clear();
-  EncodePlane(plane(layout.planes - 1), layout.effort[layout.planes - 1], last);
+  strays.clear();
+  ByteView top = plane(layout.planes - 1);
+  // Where every byte is noise, or none, these are not dense floats.
+  const bool floats = layout.effort[0] != layout.effort[layout.planes - 1];
+  if (floats && PackNibbles(top, RoomForNibbles(length), strays)) {
+    top = RoomForNibbles(length);
+    out[planes_at] |= std::byte{kNibbles};
+  }
+  EncodePlane(top, layout.effort[layout.planes - 1], last);
   const bool regular = last.size() < length / 4;
   for (std::size_t p = 0; p + 1 < layout.planes; ++p) {
     if (layout.effort[p] == Effort::kRepeatsOnly && !regular) {
@@ -150,17 +169,20 @@ void EncodeChunk(ByteView chunk, Content content, Bytes& out) {
     }
   }
   Append(out, last);
+  Append(out, strays);
   Append(out, chunk.subspan(length * layout.planes));
 }
 
 std::span<std::byte> DecodeChunk(ByteView encoded, std::span<std::byte> out) {
   const auto size = Load<std::uint32_t>(encoded);
-  const auto planes = Load<std::uint8_t>(encoded, sizeof size);
+  const auto layout = Load<std::uint8_t>(encoded, sizeof size);
+  const bool nibbles = (layout & kNibbles) != 0;
+  const std::size_t planes = layout & ~kNibbles;
   if (size > std::min(out.size(), kChunkSize) || planes > kMaxPlanes ||
-      !std::has_single_bit(planes)) {
+      !std::has_single_bit(planes) || (nibbles && (planes == 1 || size / planes % 2 != 0))) {
     throw Error(ErrorKind::kDamaged, "a chunk's size or layout is wrong");
   }
-  encoded = encoded.subspan(sizeof size + sizeof planes);
+  encoded = encoded.subspan(sizeof size + sizeof layout);
   out = out.first(size);
   if (planes == 1) {
     const ByteView plane = DecodePlane(encoded, out);
@@ -170,7 +192,14 @@ std::span<std::byte> DecodeChunk(ByteView encoded, std::span<std::byte> out) {
   const std::size_t length = size / planes;
   std::array<const std::byte*, kMaxPlanes> split{};
   for (std::size_t p = 0; p < planes; ++p) {
-    split[p] = DecodePlane(encoded, Scratch().subspan(p * length, length)).data();
+    const std::span<std::byte> room = Scratch().subspan(p * length, length);
+    if (nibbles && p + 1 == planes) {
+      const ByteView packed = DecodePlane(encoded, RoomForNibbles(length));
+      UnpackNibbles(packed, encoded, room);
+      split[p] = room.data();
+    } else {
+      split[p] = DecodePlane(encoded, room).data();
+    }
   }
   JoinPlanes(planes, split, out);
   std::ranges::copy(Slice(encoded, 0, size % planes), out.last(size % planes).begin());

@@ -48,6 +48,20 @@ TEST(ChunkCodec, DenseFloatsShrinkByTheirExponents) {
   EXPECT_GT(Ratio(Normal<double>(kChunkSize / 8, 1)), 1.08);
 }
 
+TEST(ChunkCodec, FloatsFarFromTheRestComeBack) {
+  std::mt19937 random(1);
+  for (const Bytes& dense : {Normal<float>(kChunkSize / 4, 1), NormalBf16(kChunkSize / 2, 2),
+                             Normal<double>(kChunkSize / 8, 3)}) {
+    Bytes chunk = dense;
+    for (int round = 0; round < 100; ++round) {
+      // The top byte of an element. Most are made tiny, and in the end some huge.
+      chunk[(random() % kChunkSize) | 7] = std::byte(random() & (round < 90 ? 0xbf : 0xff));
+      Bytes out(kChunkSize);
+      ASSERT_EQ(AsText(DecodeChunk(Encode(chunk), out)), AsText(chunk)) << round;
+    }
+  }
+}
+
 TEST(ChunkCodec, RegularContentShrinksToLittle) {
   EXPECT_GT(Ratio(Bytes(kChunkSize)), 300);
   EXPECT_GT(Ratio(Ramp()), 10);
@@ -67,6 +81,11 @@ TEST(ChunkCodec, ACutChunkIsRefused) {
     EXPECT_THROW(DecodeChunk(ByteView(encoded).first(size), out), Error) << size;
   }
   EXPECT_THROW(DecodeChunk(encoded, std::span(out).first(8000)), Error);
+  // This one ends with its strays.
+  const Bytes packed = Encode(Normal<float>(kChunkSize / 4, 1));
+  for (std::size_t lost = 1; lost < 40; ++lost) {
+    EXPECT_THROW(DecodeChunk(ByteView(packed).first(packed.size() - lost), out), Error) << lost;
+  }
 }
 
 }  // namespace

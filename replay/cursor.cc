@@ -1,5 +1,7 @@
 #include "replay/cursor.h"
 
+#include <set>
+
 #include "formats/dim3.h"
 
 namespace warptape::replay {
@@ -26,7 +28,8 @@ bool Cursor::Next() {
     if (event.isStop() && !IsHalt(event.getStop()))
       swept_ = event.getStop().getOperationsBack() == 0;
     if (event.isView()) AddView(event.getView());
-    if (event.isAllocate() || event.isFree()) ++generation_;
+    if (event.isAllocate()) touched_.push_back(BufferId{event.getAllocate().getId()});
+    if (event.isFree()) touched_.push_back(BufferId{event.getFree()});
   }
   return false;
 }
@@ -42,6 +45,12 @@ std::uint32_t Cursor::context() const {
   const auto& streams = tape_->definitions().streams;
   const auto stream = streams.find(operation().getStream());
   return stream == streams.end() ? 0 : stream->second.getContext();
+}
+
+std::vector<BufferId> Cursor::TouchedSince(std::size_t& seen) const {
+  const std::span news = std::span(touched_).subspan(std::exchange(seen, touched_.size()));
+  const std::set<BufferId> sorted(news.begin(), news.end());
+  return {sorted.begin(), sorted.end()};
 }
 
 std::vector<ViewObject> Cursor::Views() const {
@@ -78,9 +87,10 @@ void Cursor::AddView(schema::View::Reader view) {
     object.pitch = memory.getRowPitch();
     buffer = state_.Containing(DeviceAddress{object.address});
   }
-  ++generation_;
   views_.erase(object.handle);
-  if (buffer != nullptr) views_[object.handle] = {buffer->id, object};
+  if (buffer == nullptr) return;
+  views_[object.handle] = {buffer->id, object};
+  touched_.push_back(buffer->id);
 }
 
 bool IsGlobalOf(schema::Buffer::Reader buffer, std::uint32_t module, std::uint32_t context) {

@@ -26,8 +26,9 @@ class Cursor {
   }
   [[nodiscard]] std::uint32_t context() const;
   [[nodiscard]] const DeviceState& state() const { return state_; }
-  // Grows whenever a buffer or a view comes or goes.
-  [[nodiscard]] std::uint64_t generation() const { return generation_; }
+  // The buffers that have come, gone or gained a view since `seen` was last passed here, in order
+  // of their numbers. It starts at 0.
+  [[nodiscard]] std::vector<BufferId> TouchedSince(std::size_t& seen) const;
   // The textures and surfaces whose memory is live, by their handles.
   [[nodiscard]] std::vector<ViewObject> Views() const;
   // Whether memory was swept after the last operation that could have changed it.
@@ -47,7 +48,7 @@ class Cursor {
   EventStream events_;
   bool at_operation_ = false;
   DeviceState state_;
-  std::uint64_t generation_ = 1;
+  std::vector<BufferId> touched_;
   bool swept_ = true;
   // Each with the buffer that it was made for.
   std::map<std::uint64_t, std::pair<BufferId, ViewObject>> views_;

@@ -97,7 +97,7 @@ void Continue(std::string_view line, SanitizerFinding& finding) {
 
 SanitizerReport ParseSanitizerLog(std::string_view log) {
   SanitizerReport report;
-  std::vector<SanitizerFinding> records;
+  std::vector<SanitizerFinding>& records = report.findings;
   while (!log.empty()) {
     std::string_view line = log.substr(0, log.find('\n'));
     log.remove_prefix(std::min(log.size(), line.size() + 1));
@@ -112,13 +112,9 @@ SanitizerReport ParseSanitizerLog(std::string_view log) {
       records.push_back(Begin(line));
     }
   }
-  for (SanitizerFinding& record : records) {
-    if (!record.places.empty() || record.thread) {
-      report.findings.push_back(std::move(record));
-    } else {
-      report.troubles.push_back(record.what);
-    }
-  }
+  // The rest is what it says of itself.
+  std::erase_if(records,
+                [](const auto& record) { return record.places.empty() && !record.thread; });
   return report;
 }
 

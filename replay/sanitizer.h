@@ -38,8 +38,6 @@ struct SanitizerReport {
   std::vector<SanitizerFinding> findings;
   // The count in its summary, which may exceed those printed. Nothing where it never got that far.
   std::optional<std::uint64_t> errors;
-  // What it says of itself, such as that it does not support the GPU.
-  std::vector<std::string> troubles;
 };
 
 [[nodiscard]] SanitizerReport ParseSanitizerLog(std::string_view log);

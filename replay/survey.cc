@@ -10,7 +10,7 @@ Survey::Survey(const Tape& tape, const Script& script) : start(tape) {
   start.MoveTo(script.first);
   Obstacles obstacles;
   std::set<Span> spans;
-  std::uint64_t generation = 0;
+  std::size_t seen = 0;
   Cursor cursor = start;
   for (bool more = true; more && cursor.id() <= script.last; more = cursor.Next()) {
     const schema::Operation::Reader operation = cursor.operation();
@@ -26,12 +26,14 @@ Survey::Survey(const Tape& tape, const Script& script) : start(tape) {
     }
     operations.push_back(cursor.id());
     if (operation.isLaunch()) kernels.emplace(cursor.context(), operation.getLaunch().getKernel());
-    if (std::exchange(generation, cursor.generation()) == cursor.generation()) continue;
+    const std::vector<BufferId> touched = cursor.TouchedSince(seen);
+    if (touched.empty()) continue;
     for (const ViewObject& view : cursor.Views())
       highest_handle = std::max(highest_handle, view.handle);
-    for (const auto& [id, buffer] : cursor.state().buffers()) {
-      if (Number(buffer.address) != 0 && !buffer.current.empty())
-        spans.insert({Number(buffer.address), buffer.size});
+    for (const BufferId id : touched) {
+      const BufferState* buffer = cursor.state().Find(id);
+      if (buffer != nullptr && Number(buffer->address) != 0 && !buffer->current.empty())
+        spans.insert({Number(buffer->address), buffer->size});
     }
   }
   if (operations.empty()) throw Error(ErrorKind::kUsage, "nothing ran there");

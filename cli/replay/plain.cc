@@ -52,6 +52,7 @@ std::optional<std::string> JudgeEnding(const ReplayJob& job, StepIndex step,
 int ReplayPlainly(const ReplayJob& job) {
   const replay::Script script = job.Range(job.steps);
   try {
+    // The replayer would refuse too, but only after a start that needs the driver.
     const replay::Survey survey(job.tape, script);
   } catch (const Error& error) {
     throw job.Refusal(error.what());

@@ -18,15 +18,16 @@ Span SpanOf(schema::Buffer::Reader buffer) { return {buffer.getAddress(), buffer
 }  // namespace
 
 void Memory::Follow(const Cursor& cursor) {
-  if (std::exchange(generation_, cursor.generation()) == cursor.generation()) return;
-  std::erase_if(placed_, [&](const auto& entry) {
-    const bool gone = cursor.state().Find(entry.first) == nullptr;
-    if (gone) Remove(entry.second);
-    return gone;
-  });
+  const std::vector<BufferId> touched = cursor.TouchedSince(followed_);
+  if (touched.empty()) return;
   std::vector<const BufferState*> added;
-  for (const auto& [id, buffer] : cursor.state().buffers()) {
-    if (!buffer.current.empty() && !placed_.contains(id)) added.push_back(&buffer);
+  for (const BufferId id : touched) {
+    const BufferState* buffer = cursor.state().Find(id);
+    if (buffer == nullptr) {
+      if (const auto gone = placed_.extract(id)) Remove(gone.mapped());
+    } else if (!buffer->current.empty() && !placed_.contains(id)) {
+      added.push_back(buffer);
+    }
   }
   Add(added);
   for (ViewObject view : cursor.Views()) {

@@ -67,7 +67,7 @@ class Memory {
   const Tape& tape_;
   AddressSpace& space_;
   const Code& code_;
-  std::uint64_t generation_ = 0;
+  std::size_t followed_ = 0;
   std::map<BufferId, Placed> placed_;
   Arrays arrays_;
   Relocations relocations_;

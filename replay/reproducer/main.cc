@@ -55,26 +55,36 @@ class Reproducer {
     return spans;
   }
 
+  // Calls `visit` with each part of a buffer, until that returns false. An array moves only whole.
+  template <typename Visit>
+  static bool ForEachPart(const SceneBuffer& buffer, Visit visit) {
+    const std::uint64_t size = buffer.span.size;
+    const std::uint64_t step = buffer.span.address != 0 ? 1024 * kPieceSize : size;
+    for (std::uint64_t at = 0; at < size; at += step) {
+      if (!visit(Span{at, std::min(step, size - at)})) return false;
+    }
+    return true;
+  }
+
   std::vector<std::byte> Read(const SceneBuffer& buffer, const std::vector<std::uint64_t>& pieces,
-                              bool relocated = true) {
-    std::vector<std::byte> bytes(buffer.span.size);
-    for (std::size_t i = 0; i < pieces.size(); ++i) {
-      data_.seekg(static_cast<std::streamoff>(pieces[i]));
-      data_.read(
-          reinterpret_cast<char*>(&bytes[i * kPieceSize]),
-          static_cast<std::streamsize>(std::min(kPieceSize, bytes.size() - (i * kPieceSize))));
+                              const Span& part, bool relocated = true) {
+    std::vector<std::byte> bytes(part.size);
+    for (std::uint64_t at = 0; at < part.size; at += kPieceSize) {
+      data_.seekg(static_cast<std::streamoff>(pieces[(part.address + at) / kPieceSize]));
+      data_.read(reinterpret_cast<char*>(&bytes[at]),
+                 static_cast<std::streamsize>(std::min(kPieceSize, part.size - at)));
     }
     if (!data_) Refuse("memory.bin is cut short");
     if (relocated && buffer.span.address != 0) relocations_.Apply(bytes, buffer.span.address);
     return bytes;
   }
 
-  [[nodiscard]] std::vector<std::byte> Download(const SceneBuffer& buffer) const {
-    std::vector<std::byte> bytes(buffer.span.size);
+  [[nodiscard]] std::vector<std::byte> Download(const SceneBuffer& buffer, const Span& part) const {
+    std::vector<std::byte> bytes(part.size);
     if (buffer.span.address == 0) {
       arrays_.Read(buffer.number, bytes);
     } else {
-      CU_CHECK(cuMemcpyDtoH, bytes.data(), AddressOf(buffer), bytes.size());
+      CU_CHECK(cuMemcpyDtoH, bytes.data(), AddressOf(buffer) + part.address, bytes.size());
     }
     return bytes;
   }
@@ -92,27 +102,36 @@ class Reproducer {
     }
     for (const SceneBuffer& buffer : scene_.buffers) {
       if (buffer.loaded.empty()) continue;
-      relocations_.Learn(Read(buffer, buffer.loaded, /*relocated=*/false), Download(buffer),
+      const Span whole{0, buffer.span.size};
+      relocations_.Learn(Read(buffer, buffer.loaded, whole, /*relocated=*/false),
+                         Download(buffer, whole),
                          [&](std::uint64_t word) { return space_.IsMapped(word); });
     }
   }
 
   void Restore(const SceneBuffer& buffer) {
-    const std::vector<std::byte> bytes = Read(buffer, buffer.before);
-    if (buffer.span.address != 0)
-      return CU_CHECK(cuMemcpyHtoD, AddressOf(buffer), bytes.data(), bytes.size());
-    arrays_.Add(buffer.number, bytes.size(), buffer.array);
-    arrays_.Write(buffer.number, bytes);
+    ForEachPart(buffer, [&](const Span& part) {
+      const std::vector<std::byte> bytes = Read(buffer, buffer.before, part);
+      if (buffer.span.address != 0) {
+        CU_CHECK(cuMemcpyHtoD, AddressOf(buffer) + part.address, bytes.data(), bytes.size());
+      } else {
+        arrays_.Add(buffer.number, bytes.size(), buffer.array);
+        arrays_.Write(buffer.number, bytes);
+      }
+      return true;
+    });
   }
 
   bool Compare(const SceneBuffer& buffer) {
-    const std::vector<std::byte> wanted = Read(buffer, buffer.after);
-    const std::vector<std::byte> held = Download(buffer);
-    const auto first = std::ranges::mismatch(held, wanted).in1;
-    if (first == held.end()) return true;
-    std::printf("Buffer %u differs from the recording, first at byte %td\n", buffer.number,
-                first - held.begin());
-    return false;
+    return ForEachPart(buffer, [&](const Span& part) {
+      const std::vector<std::byte> wanted = Read(buffer, buffer.after, part);
+      const std::vector<std::byte> held = Download(buffer, part);
+      if (std::memcmp(held.data(), wanted.data(), part.size) == 0) return true;
+      const auto first = std::ranges::mismatch(held, wanted).in1 - held.begin();
+      std::printf("Buffer %u differs from the recording, first at byte %zu\n", buffer.number,
+                  static_cast<std::size_t>(part.address + first));
+      return false;
+    });
   }
 
   const Scene scene_ = RecordedScene();

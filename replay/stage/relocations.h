@@ -47,20 +47,17 @@ class Relocations {
     return address - from <= move.size ? move.to + (address - from) : address;
   }
 
-  // Moves the pointers among bytes that lie at `address`. Returns whether there were any.
-  bool Apply(std::span<std::byte> bytes, std::uint64_t address) const {
-    if (moves_.empty()) return false;
+  // Moves the pointers among bytes that lie at `address`.
+  void Apply(std::span<std::byte> bytes, std::uint64_t address) const {
+    if (moves_.empty()) return;
     const std::uint64_t lowest = moves_.begin()->first;
     const std::uint64_t width = moves_.rbegin()->first + moves_.rbegin()->second.size - lowest;
-    bool any = false;
     for (std::size_t at = (8 - (address % 8)) % 8; at + 8 <= bytes.size(); at += 8) {
       const std::uint64_t word = WordAt(bytes, at);
       if (word - lowest > width) continue;
       const std::uint64_t moved = Moved(word);
       std::memcpy(&bytes[at], &moved, sizeof moved);
-      any |= moved != word;
     }
-    return any;
   }
 
   // Linux and the driver hand out no address outside these bounds.

@@ -147,6 +147,25 @@ TEST_F(Replays, ARunFromOtherInputsProvesNothing) {
               Optional(HasSubstr("not restored")));
 }
 
+TEST_F(Replays, EachBufferIsLookedAtOnlyWhenItComesOrGoes) {
+  constexpr std::uint64_t kBuffers = 50;
+  const Tape tape(Record(0, [](Program& program) {
+    BufferId last{};
+    for (std::uint64_t i = 0; i < kBuffers; ++i) {
+      if (i % 2 == 1) program.Free(last);
+      last = program.Allocate(0x7f00'0000'0000 + (i * 512), Bytes(64));
+      program.Call("touch(float*)", {program.Address(last)});
+    }
+  }));
+  Cursor cursor(tape);
+  std::size_t seen = 0;
+  for (std::uint64_t i = 0; i < kBuffers; ++i) {
+    cursor.MoveTo(OperationId{i});
+    EXPECT_EQ(cursor.TouchedSince(seen).size(), 1 + (i % 2));
+    EXPECT_THAT(cursor.TouchedSince(seen), ::testing::IsEmpty());
+  }
+}
+
 TEST(Relocations, MoveExactlyTheAlignedPointersIntoAGlobal) {
   constexpr Span kGlobal{.address = 0x7f10'0000'0100, .size = 64};
   constexpr std::uint64_t kNew = 0x7e00'0000'0000;
@@ -160,8 +179,10 @@ TEST(Relocations, MoveExactlyTheAlignedPointersIntoAGlobal) {
     words.push_back(i % 2 == 0 ? kGlobal.address + offset : random());
     expected.push_back(i % 2 == 0 && offset <= kGlobal.size ? kNew + offset : words.back());
   }
-  EXPECT_FALSE(relocations.Apply(std::as_writable_bytes(std::span(words)), 4));
-  EXPECT_TRUE(relocations.Apply(std::as_writable_bytes(std::span(words)), 8));
+  const std::vector<std::uint64_t> before = words;
+  relocations.Apply(std::as_writable_bytes(std::span(words)), 4);
+  EXPECT_EQ(words, before);
+  relocations.Apply(std::as_writable_bytes(std::span(words)), 8);
   EXPECT_EQ(words, expected);
 }
 
@@ -204,7 +225,7 @@ TEST(SanitizerLog, GivesTheThreadLineAndAddressOfAnAccess) {
   EXPECT_EQ(std::tuple(finding.address, finding.size, finding.writes),
             std::tuple(0x7f2bb2800fa0, 4, true));
   EXPECT_EQ(report.errors, 1);
-  EXPECT_EQ(report.troubles.size(), 1);
+  EXPECT_EQ(report.findings.size(), 1);
 }
 
 TEST(SanitizerLog, GivesBothSidesOfARace) {

@@ -155,6 +155,16 @@ def timed(table, program, *options):
     return statistics.median(times)
 
 
+def cuda_gdb_seconds(*commands):
+    """What those take at a breakpoint, with two buffers of 64 MiB."""
+    clock = "shell date +'time %s.%N'"
+    script = ["break heat.cu:42", "run", clock, *commands, clock]
+    Path("script").write_text("\n".join(script))
+    program = [KIT / "samples" / "heat-good", 4096, 1]
+    start, end = run("cuda-gdb", "--nx", "--batch", "-x", "script", "--args", *program)["time"]
+    return end - start
+
+
 def s5():
     program = [KIT / "samples" / "halts-debug", "ballast"]
     table = 'at = "Weigh"\nthreads = "warp"\nlaunch_count = {}'
@@ -163,6 +173,10 @@ def s5():
     plain, replayed = timed("", program), timed(table.format(1), program)
     report("S5", "  the first live stop, with attaching", one - plain, "s")
     report("S5", "  from a replay, with restoring 8 GiB", replayed - plain, "s")
+    if PEERS:
+        start = "(@global char*)plate"
+        seconds = cuda_gdb_seconds(f"dump binary memory dump {start} {start}+{64 * MIB}")
+        report("S5", "  cuda-gdb's reads, scaled from 64 MiB", seconds * 128, "s")
 
 
 def s6():
@@ -172,21 +186,48 @@ def s6():
     threads = json.loads(shown)["threads_held"]
     report("S6", f"all {threads:,} resident threads, beyond one", every - one, "s")
     report("S6", "  the whole recording with one", one, "s")
+    if PEERS:
+        block = [f"cuda thread ({x},{y},0)" for x in range(16) for y in range(16)]
+        seconds = cuda_gdb_seconds(*(f"{switch}\nbacktrace\ninfo registers" for switch in block))
+        report("S6", "  a cuda-gdb script, scaled from 256 threads", seconds * threads / 256, "s")
+
+
+def replay_seconds(*options):
+    start = time.monotonic()
+    run(KIT / "bin" / "warptape", "replay", "tape", "--stop", -1, *options)
+    return time.monotonic() - start
 
 
 def s7():
-    def seconds(*options):
-        start = time.monotonic()
-        run(KIT / "bin" / "warptape", "replay", "tape", "--stop", -1, *options)
-        return time.monotonic() - start
-
     for mebibytes in (1024, 8192):
         run(*recorder(tape="tape"), WORKLOADS, "tiny", mebibytes, 15)
-        alone = statistics.median(seconds() for _ in range(3))
+        alone = statistics.median(replay_seconds() for _ in range(3))
         report("S7", f"replay of a launch with {mebibytes >> 10} GiB live", alone, "s")
     run(*recorder(tape="tape"), WORKLOADS, "tiny", 1, 15)
-    report("S7", "replay of a launch with 1 MiB live", seconds(), "s")
-    report("S7", "  --repeat 20000, start included", 20000 / seconds("--repeat", 20000), "a second")
+    report("S7", "replay of a launch with 1 MiB live", replay_seconds(), "s")
+    report(
+        "S7",
+        "  --repeat 20000, start included",
+        20000 / replay_seconds("--repeat", 20000),
+        "a second",
+    )
+
+
+def shapes():
+    """Each at two sizes, to show how the cost grows."""
+    for mode, unit, sizes in (
+        ("buffers", "buffers", (10_000, 100_000)),
+        ("empty", "MiB", (6144, 61440)),
+    ):
+        for size in sizes:
+            name = f"{size:,} {unit}"
+            recorded = run(*recorder(tape="tape"), WORKLOADS, mode, size)
+            plain = run(WORKLOADS, mode, size) if PEERS else None
+            for part in ("allocate", "stop", "free"):
+                report("", f"{name}: {part}", recorded[part][0] * 1e3, "ms")
+                if plain:
+                    report("", "  plain", plain[part][0] * 1e3, "ms")
+            report("", f"{name}: replay", replay_seconds(), "s")
 
 
 def s11():
@@ -218,7 +259,7 @@ def memory():
 
 
 def main():
-    rows = {row.__name__: row for row in (s1, disk, s2, s3, s4, s5, s6, s7, s11, memory)}
+    rows = {row.__name__: row for row in (s1, disk, s2, s3, s4, s5, s6, s7, shapes, s11, memory)}
     failures = 0
     with tempfile.TemporaryDirectory(dir=Path.cwd()) as folder:
         os.chdir(folder)

@@ -80,6 +80,20 @@ static void CuptiCheckpoint(std::size_t size) {
               Seconds([&] { CHECK(FUNCTION(library, cuptiCheckpointSave)(&checkpoint)); }));
 }
 
+// Buffers that stay almost wholly unwritten.
+static void Shaped(std::size_t count, std::size_t size) {
+  std::vector<float*> buffers(count);
+  CHECK(cudaFree(nullptr));
+  std::printf("allocate %.6f\n", Seconds([&] {
+                for (float*& buffer : buffers) CHECK(cudaMalloc(&buffer, size));
+              }));
+  std::size_t next = 0;
+  std::printf("stop %.9f\n", Median(21, [&] { touch<<<1, 1>>>(buffers[next++ % count], 0, 1); }));
+  std::printf("free %.6f\n", Seconds([&] {
+                for (float* buffer : buffers) CHECK(cudaFree(buffer));
+              }));
+}
+
 int main(int argc, char** argv) {
   CHECK(argc < 3);
   const std::string mode = argv[1];
@@ -91,6 +105,10 @@ int main(int argc, char** argv) {
   }
   if (mode == "cupti-checkpoint") {
     CuptiCheckpoint(size);
+    return 0;
+  }
+  if (mode == "empty" || mode == "buffers") {
+    Shaped(mode == "empty" ? 1 : size >> 20, mode == "empty" ? size : 256);
     return 0;
   }
   float* data = Filled<float>(size);

@@ -48,8 +48,9 @@ struct Buffer {
   std::optional<BufferId> staged_id;
   bool initialised = false;
 
-  std::optional<BufferId> id;    // While it is on the tape.
-  std::optional<Region> region;  // While it is swept.
+  std::optional<BufferId> id;     // While it is on the tape.
+  std::optional<Region> region;   // While it is swept.
+  std::uint64_t last_search = 0;  // The last search for a reach that found it.
 };
 
 class Buffers {
@@ -88,6 +89,7 @@ class Buffers {
   [[nodiscard]] std::unordered_map<CUarray, Buffer>& arrays() { return arrays_; }
   // Buffers whose address was seen in memory, so that any kernel may reach them.
   std::set<Buffer*> escaped;
+  std::uint64_t searches = 0;
 
  private:
   void Announce(Buffer& buffer, schema::Buffer::Builder out);

@@ -1,13 +1,12 @@
 #include "recorder/agent/crash_watch.h"
 
 #include <execinfo.h>
-#include <link.h>
 
 #include <csignal>
 #include <cstring>
 #include <ctime>
-#include <span>
 
+#include "recorder/agent/file_place.h"
 #include "recorder/shared_memory.h"
 
 namespace warptape::agent {
@@ -21,20 +20,6 @@ CrashNote* shared_note = nullptr;
 pid_t owner = 0;  // A forked child does not have the note.
 std::atomic_flag taken;
 
-int FindFile(dl_phdr_info* object, std::size_t /*size*/, void* data) {
-  auto& frame = *static_cast<CrashNote::Frame*>(data);
-  for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-    if (segment.p_type != PT_LOAD ||
-        frame.address - object->dlpi_addr - segment.p_vaddr >= segment.p_memsz) {
-      continue;
-    }
-    frame.address -= object->dlpi_addr;
-    std::strncpy(frame.file.data(), object->dlpi_name, frame.file.size() - 1);
-    return 1;
-  }
-  return 0;
-}
-
 void OnSignal(int number, siginfo_t* info, void* /*context*/) {
   if (getpid() == owner) {
     CrashNote& note = *shared_note;
@@ -42,9 +27,12 @@ void OnSignal(int number, siginfo_t* info, void* /*context*/) {
       std::array<void*, kOwnFrames + std::tuple_size_v<decltype(note.frames)>> addresses{};
       const int depth = backtrace(addresses.data(), addresses.size());
       for (int i = kOwnFrames; i < depth; ++i) {
+        const FilePlace place =
+            PlaceOf(reinterpret_cast<std::uintptr_t>(addresses[i]) + (i == kOwnFrames ? 1 : 0));
         CrashNote::Frame& frame = note.frames[note.depth++];
-        frame.address = reinterpret_cast<std::uint64_t>(addresses[i]) + (i == kOwnFrames ? 1 : 0);
-        dl_iterate_phdr(FindFile, &frame);
+        frame.address = place.address;
+        if (place.name != nullptr)
+          std::strncpy(frame.file.data(), place.name, frame.file.size() - 1);
       }
       Release(note.signal, number);
     }

@@ -60,9 +60,8 @@ class GraphLaunch {
 
   void WithSweeps(Call& call) {
     Turn turn(stream_);
-    Prepare(turn);
     const bool writes_arrays = std::ranges::any_of(
-        ReachOfAll(), [](const Buffer* buffer) { return buffer->shadow.has_value(); });
+        Prepare(turn), [](const Buffer* buffer) { return buffer->shadow.has_value(); });
     std::vector<SweepArguments> sweeps;
     for (std::uint32_t i = 0; i < graph_.steps.size(); ++i) {
       sweeps.push_back(PlanStep(i).value_or(SweepArguments{}));
@@ -85,7 +84,8 @@ class GraphLaunch {
   }
 
  private:
-  void Prepare(Turn& turn) {
+  // Returns what the graph can reach.
+  std::vector<Buffer*> Prepare(Turn& turn) {
     for (const GraphStep& step : graph_.steps) {
       // The driver frees what an earlier launch left, where the program has asked it to.
       const auto* allocation = std::get_if<GraphStep::Allocation>(&step.work);
@@ -93,8 +93,7 @@ class GraphLaunch {
       if (left == nullptr) continue;
       if (const auto sweep = session_.buffers.PlanRemoval(*left)) turn.Launch(*sweep);
     }
-    SweepBefore(turn, [this] { return ReachOfAll(); });
-    if (session_.live) turn.LaunchBoundary(watched_);
+    return SweepBefore(turn, [this] { return ReachOfAll(); }, watched_);
   }
 
   std::vector<Buffer*> ReachOfAll() {

@@ -2,20 +2,14 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <unordered_map>
 
 #include "formats/fingerprint.h"
+#include "recorder/agent/stack_memo.h"
 
 namespace warptape::agent {
 
 class Link;
-
-struct FilePlace {
-  std::string file;  // Empty for memory that no program or library maps.
-  std::uint64_t address = 0;
-};
-[[nodiscard]] FilePlace PlaceOf(const void* address);
 
 class HostStacks {
  public:
@@ -25,7 +19,10 @@ class HostStacks {
   [[nodiscard]] std::uint32_t Here();
 
  private:
+  std::uint32_t IdOf(std::span<const std::uintptr_t> stack);
+
   Link& link_;
+  StackMemo memo_;
   std::unordered_map<Fingerprint, std::uint32_t> ids_;
 };
 

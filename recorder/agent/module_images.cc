@@ -6,7 +6,7 @@
 
 #include "formats/fatbin.h"
 #include "formats/file.h"
-#include "recorder/agent/host_stacks.h"
+#include "recorder/agent/file_place.h"
 
 namespace warptape::agent {
 namespace {
@@ -49,7 +49,7 @@ ByteView Measure(const void* loaded) {
 void ModuleImages::Load(const void* handle, const void* image, bool preserved) {
   auto kept = std::make_shared<ModuleImage>();
   kept->bytes = Measure(image);
-  kept->origin = PlaceOf(kept->bytes.data()).file;
+  kept->origin = PlaceOf(reinterpret_cast<std::uintptr_t>(kept->bytes.data())).AbsolutePath();
   if (!preserved) kept->bytes = kept->copy = Bytes(kept->bytes.begin(), kept->bytes.end());
   images_[handle] = std::move(kept);
 }

@@ -77,11 +77,10 @@ void Perform(Call& call, Stream& stream, Report& report, bool chosen) {
       AddReach(session, operation, reach);
       return reach;
     };
-    SweepBefore(turn, find_reach);
-    if (session.live && operation.isLaunch()) {
-      turn.LaunchBoundary(session.kernels.IsWatched(operation.getLaunch().getKernel()));
-    }
-    const std::vector<Buffer*> reach = find_reach();
+    std::optional<bool> watched;
+    if (operation.isLaunch())
+      watched = session.kernels.IsWatched(operation.getLaunch().getKernel());
+    const std::vector<Buffer*> reach = SweepBefore(turn, find_reach, watched);
     const SweepArguments sweep = PlanStop(context, operation, reach, /*everything=*/false);
     std::vector<Buffer> arrays;
     for (const Buffer* buffer : reach) {
@@ -120,17 +119,23 @@ void SweepHostWrites(Turn& turn) {
   turn.Launch(sweep);
 }
 
-void SweepBefore(Turn& turn, const std::function<std::vector<Buffer*>()>& find_reach) {
+std::vector<Buffer*> SweepBefore(Turn& turn,
+                                 const std::function<std::vector<Buffer*>()>& find_reach,
+                                 std::optional<bool> watched) {
   Context& context = turn.context();
-  if (!context.records_memory()) return;
-  // Each launch lets the lock go, so the reach is found afresh after it.
-  std::vector<Buffer*> reach = find_reach();
-  if (const std::optional<SweepArguments> sweep = PlanHostWrites(turn.stream(), reach)) {
-    turn.Launch(*sweep);
-    reach = find_reach();
+  std::vector<Buffer*> found = find_reach();
+  // Each launch lets the lock go, so the reach is found afresh after one.
+  auto reach = [&, launches = turn.launches()]() mutable -> std::vector<Buffer*>& {
+    if (std::exchange(launches, turn.launches()) != turn.launches()) found = find_reach();
+    return found;
+  };
+  if (context.records_memory()) {
+    if (const auto sweep = PlanHostWrites(turn.stream(), reach())) turn.Launch(*sweep);
+    context.session().buffers.JoinLate(turn, reach());
+    if (context.unswept > 0) CatchUp(turn);
   }
-  context.session().buffers.JoinLate(turn, reach);
-  if (context.unswept > 0) CatchUp(turn);
+  if (watched && context.session().live) turn.LaunchBoundary(*watched);
+  return std::move(reach());
 }
 
 std::optional<SweepArguments> PlanHostWrites(Stream& stream, std::span<Buffer* const> reach) {

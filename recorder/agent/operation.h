@@ -39,7 +39,10 @@ void SweepAtSynchronisation(Stream& stream);
 void SweepHostWrites(Turn& turn);
 
 // The steps of Perform, for a graph, which puts its sweeps between its own nodes.
-void SweepBefore(Turn& turn, const std::function<std::vector<Buffer*>()>& find_reach);
+// For a launch, `watched` says whether it has a breakpoint. Returns the reach as it then stands.
+std::vector<Buffer*> SweepBefore(Turn& turn,
+                                 const std::function<std::vector<Buffer*>()>& find_reach,
+                                 std::optional<bool> watched);
 [[nodiscard]] std::optional<SweepArguments> PlanHostWrites(Stream& stream,
                                                            std::span<Buffer* const> reach);
 [[nodiscard]] SweepArguments PlanStop(Context& context, schema::Operation::Reader operation,

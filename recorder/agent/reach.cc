@@ -23,7 +23,9 @@ void ForEachPointee(Buffers& buffers, ByteView bytes, Function function) {
 class Finder {
  public:
   Finder(Session& session, std::vector<Buffer*>& reach)
-      : session_(session), buffers_(session.buffers), reach_(reach) {}
+      : session_(session), buffers_(session.buffers), reach_(reach) {
+    for (Buffer* buffer : reach) buffer->last_search = search_;
+  }
 
   void Launch(schema::Launch::Reader launch) {
     ForEachPointee(buffers_, AsBytes(launch.getArguments()), [&](Buffer& found) { Add(&found); });
@@ -66,7 +68,7 @@ class Finder {
  private:
   void Add(Buffer* buffer) {
     // One range of addresses may be mapped in several pieces.
-    while (buffer != nullptr && std::ranges::count(reach_, buffer) == 0) {
+    while (buffer != nullptr && std::exchange(buffer->last_search, search_) != search_) {
       reach_.push_back(buffer);
       if (buffer->kind != Kind::VIRTUAL) return;
       buffer = buffers_.At(buffer->address + buffer->size);
@@ -76,6 +78,7 @@ class Finder {
   Session& session_;
   Buffers& buffers_;
   std::vector<Buffer*>& reach_;
+  const std::uint64_t search_ = ++buffers_.searches;
 };
 
 }  // namespace

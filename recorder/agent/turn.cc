@@ -58,6 +58,7 @@ void Turn::FenceUnsweptStreams() {
 void Turn::Launch(const SweepArguments& sweep, Stream& stream, bool boundary) {
   if (!context_.takes_turns()) return;
   stream.waited_for = sweep.number;
+  ++launches_;
   const Sweeper& sweeper = context_.sweeper();
   const CUresult result = Unlocked([&, handle = stream.handle] {
     return boundary ? sweeper.LaunchBoundary(sweep, handle) : sweeper.Launch(sweep, handle);

@@ -16,6 +16,7 @@ class Turn {
 
   [[nodiscard]] Context& context() const { return context_; }
   [[nodiscard]] Stream& stream() const { return stream_; }
+  [[nodiscard]] unsigned launches() const { return launches_; }
 
   // A failure ends the context's recording, and is not thrown.
   void Launch(const SweepArguments& sweep);
@@ -32,6 +33,7 @@ class Turn {
   Context& context_;
   const CurrentContext current_;
   std::uint64_t number_ = 0;
+  unsigned launches_ = 0;
 };
 
 }  // namespace warptape::agent

@@ -112,10 +112,18 @@ class ChunkHasher {
   template <bool kAligned>
   __device__ static ulonglong2 Load16(const unsigned char* bytes) {
     if (kAligned || IsAligned(bytes, 16)) return __ldcg(reinterpret_cast<const ulonglong2*>(bytes));
+    // A module's globals are aligned only as their types need.
+    return IsAligned(bytes, 4) ? Gather16(reinterpret_cast<const unsigned*>(bytes))
+                               : Gather16(bytes);
+  }
+
+  template <typename Part>
+  __device__ static ulonglong2 Gather16(const Part* parts) {
+    constexpr unsigned kCount = 8 / sizeof(Part);
     ulonglong2 words{0, 0};
-    for (unsigned i = 0; i < 8; ++i) {
-      words.x |= U64{__ldcg(bytes + i)} << (8 * i);
-      words.y |= U64{__ldcg(bytes + 8 + i)} << (8 * i);
+    for (unsigned i = 0; i < kCount; ++i) {
+      words.x |= U64{__ldcg(parts + i)} << (64 / kCount * i);
+      words.y |= U64{__ldcg(parts + kCount + i)} << (64 / kCount * i);
     }
     return words;
   }

@@ -28,6 +28,8 @@ CUdeviceptr Allocate(std::size_t size) {
 
 // Gives each region its place among the chunks of the list.
 RegionList Enumerate(std::span<Region> regions) {
+  // Small ones can take longer than a whole chunk, so the sweep should not end with them.
+  std::ranges::stable_partition(regions, [](const Region& r) { return r.size < 16 * kChunkSize; });
   RegionList list{.count = static_cast<std::uint32_t>(regions.size())};
   for (Region& region : regions) {
     region.first_chunk = list.chunks;
@@ -116,7 +118,10 @@ SweepArguments Sweeper::Plan(SweepMode mode, std::span<const Region> extra) {
     std::ranges::copy(extra, sweep.few);
     sweep.extra = Enumerate({sweep.few, extra.size()});
   } else {
-    sweep.extra = UploadList(*this, extra);
+    const Fingerprint name = FingerprintOf(std::as_bytes(extra));
+    const auto known = lists_.find(name);
+    sweep.extra = known != lists_.end() ? known->second : UploadList(*this, extra);
+    lists_[name] = sweep.extra;
   }
   if (mode == SweepMode::kRetire) sweep.extra.chunks = 0;
   return sweep;
@@ -169,6 +174,7 @@ CUdeviceptr Sweeper::Upload(ByteView bytes) {
     half_ = 1 - half_;
     used_ = 0;
     table_.reset();
+    lists_.clear();
   }
   const CUdeviceptr address = uploads_ + (half_ * kHalfSize) + used_;
   if (!bytes.empty()) Write(address, bytes);

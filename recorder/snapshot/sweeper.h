@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "formats/bytes.h"
@@ -81,6 +82,8 @@ class Sweeper {
   std::size_t used_ = 0;
   std::uint64_t last_user_of_other_half_ = 0;
   std::optional<RegionList> table_;
+  // The other lists in this half. An upload costs more than a launch, and loops repeat their lists.
+  std::unordered_map<Fingerprint, RegionList> lists_;
 };
 
 }  // namespace warptape

@@ -33,7 +33,7 @@ warptape_test(pipeline_test SOURCES pipeline_test.cc LINK warptape_pipeline)
 
 warptape_folder_sources(sources pipeline_test.cc stand_in_driver.cc stand_in_program.cc)
 warptape_test(recorder_test
-  SOURCES ${sources} ${fatbins}
+  SOURCES ${sources} ${fatbins} ${PROJECT_SOURCE_DIR}/recorder/agent/stack_memo.cc
   LINK warptape_recorder warptape_inspect)
 target_compile_definitions(recorder_test PRIVATE FATBIN_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 target_link_options(recorder_test PRIVATE LINKER:--build-id=0x74617065)

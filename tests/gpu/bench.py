@@ -129,17 +129,16 @@ def s4():
     def step(values):
         return statistics.median(values["seconds"][2:]) * 1e3
 
-    plain = run(*TRAIN, 12)
+    plain = run(*TRAIN, 16)
     report("S4", "a training step, plain", step(plain), "ms")
     report("S4", "  memory live", plain["reserved"][0] / 1e9, "GB")
-    for scope in ("all", "reachable"):
+    launches = []
+    for scope, steps in (("all", 8), ("reachable", 16)):
         prefix = recorder("--level", "fingerprint", "--scope", scope, tape="tape")
-        report("S4", f"  fingerprint, scope {scope}", step(run(*prefix, *TRAIN, 8)), "ms")
-    listing = subprocess.check_output(
-        [KIT / "bin/warptape", "list", "tape", "--operations", "--json"]
-    )
-    launches = sum(bool(operation["kernel"]) for operation in json.loads(listing)["operations"])
-    report("S4", "  launches in a step", launches / 8, "")
+        report("S4", f"  fingerprint, scope {scope}", step(run(*prefix, *TRAIN, steps)), "ms")
+        info = subprocess.check_output([KIT / "bin/warptape", "info", "tape", "--json"])
+        launches.append(json.loads(info)["launches"])
+    report("S4", "  launches in a step", (launches[1] - launches[0]) / 8, "")
     if PEERS:
         report("S4", "  PyTorch's tensor hashes", step(run(*TRAIN, 5, "--hashes")), "ms")
 

@@ -1,5 +1,6 @@
 """A launch replays bit for bit, or is refused with the reason."""
 
+import os
 import subprocess
 import sys
 
@@ -16,6 +17,14 @@ def recorded(warptape, cases, name, kernel, *options):
     """Records a case, and gives the arguments that replay its first launch of that kernel."""
     record_case(warptape, cases, name, *options)
     return ["replay", "run.wtape", "--stop", launch_of(warptape, kernel)]
+
+
+def built_reproducer(warptape, *launch):
+    warptape("export", *launch, "--reproducer", "-o", "bug report")
+    folder = warptape.folder / "bug report"
+    for command in (["cmake", "-B", "build"], ["cmake", "--build", "build", "-j2"]):
+        subprocess.run(command, cwd=folder, check=True)
+    return folder
 
 
 @pytest.fixture
@@ -183,12 +192,9 @@ def test_too_little_memory_is_refused(warptape, build):
         ("cluster_with_tensor_map", "store_tiles"),
     ],
 )
-def test_a_reproducer_builds_and_checks_itself(warptape, cases, tmp_path, name, kernel):
+def test_a_reproducer_builds_and_checks_itself(warptape, cases, name, kernel):
     _, *launch = recorded(warptape, cases, name, kernel)
-    warptape("export", *launch, "--reproducer", "-o", "bug report")
-    folder = tmp_path / "bug report"
-    for command in (["cmake", "-B", "build"], ["cmake", "--build", "build", "-j2"]):
-        subprocess.run(command, cwd=folder, check=True)
+    folder = built_reproducer(warptape, *launch)
     reproducer = [folder / "build" / "reproducer"]
     subprocess.run(reproducer, check=True, timeout=20)
     if name == "pointers_to_globals":  # Its memory holds addresses of code, which must stay right.
@@ -196,6 +202,24 @@ def test_a_reproducer_builds_and_checks_itself(warptape, cases, tmp_path, name, 
     data = folder / "memory.bin"
     data.write_bytes(bytes(byte ^ 0x10 for byte in data.read_bytes()))
     assert subprocess.run(reproducer, check=False, timeout=20).returncode == 1
+
+
+def test_a_reproducer_checks_the_far_end_of_a_large_buffer(warptape, build):
+    warptape("record", "-o", "run.wtape", "--", build / "tests" / "gpu" / "workloads", "f32", 100)
+    folder = built_reproducer(warptape, "run.wtape", "--stop", -1)
+    subprocess.run([folder / "build" / "reproducer"], check=True, timeout=20)
+    with (folder / "memory.bin").open("r+b") as data:
+        data.seek(-4, os.SEEK_END)
+        data.write(b"\xff" * 4)
+    result = subprocess.run([folder / "build" / "reproducer"], capture_output=True, check=False)
+    assert f"first at byte {(100 << 20) - 4}".encode() in result.stdout
+
+
+def test_many_buffers_record_and_replay(warptape, build):
+    workloads = build / "tests" / "gpu" / "workloads"
+    warptape("record", "-o", "run.wtape", "--", workloads, "buffers", 20_000)
+    assert [stop["changed_chunks"] for stop in stops(warptape, "run.wtape")] == [1] * 21
+    assert warptape.json("replay", "run.wtape", "--stop", "0..-1")["paired"] == 21
 
 
 def test_a_replay_runs_on_a_target(warptape, sshd, heat):

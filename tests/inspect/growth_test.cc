@@ -1,5 +1,5 @@
-// Each of these is too large for work that grows with the square of its size: that would take
-// minutes, or tens of gigabytes.
+// The shortcuts that keep large tapes quick. The tests of size kMany are too large for work that
+// grows with its square: that would take minutes, or tens of gigabytes.
 #include "inspect/check/check.h"
 #include "inspect/diff/arrays.h"
 #include "inspect/diff/leads.h"
@@ -64,6 +64,32 @@ TEST_F(Growth, CheckForgetsStreamsThatTheHostHasWaitedFor) {
   const CheckReport report = CheckRun(tape, false);
   ASSERT_EQ(report.findings.size(), 1);
   EXPECT_EQ(report.findings[0].step.stop, StopId{(kMany / 2) - 1});
+}
+
+TEST_F(Growth, TinyChunksThatAreReadAheadAreStillCheckedAndKeptApartByTape) {
+  constexpr std::uint32_t kChunks = 100;
+  const auto record = [&](std::uint64_t run) {
+    return Record(run, [&](Program& p) {
+      for (std::uint32_t i = 0; i < kChunks; ++i) p.writer().StoreAll(Noise(100, (2 * i) + run));
+    });
+  };
+  const Both<std::filesystem::path> paths{record(0), record(1)};
+  Bytes file = File::Open(paths[kB]).ReadAll();
+  std::ranges::search(file, Noise(100, (2 * 50) + kB)).front() ^= std::byte{1};
+  File::Create(paths[kB], Overwrite::kYes).Append(file);
+  const Both<Tape> tapes{Tape(paths[kA]), Tape(paths[kB])};
+  for (std::uint32_t i = 0; i < 2 * kChunks; ++i) {
+    const Bytes wanted = Noise(100, i);
+    Bytes out(wanted.size());
+    ASSERT_TRUE(tapes[1 - (i % 2)].ReadChunk(FingerprintOf(wanted), out));
+    const auto read = [&] { return tapes[i % 2].ReadChunk(FingerprintOf(wanted), out); };
+    if (i == (2 * 50) + kB) {
+      EXPECT_THROW(read(), Error);
+    } else {
+      ASSERT_FALSE(read());
+      ASSERT_EQ(out, wanted);
+    }
+  }
 }
 
 TEST_F(Growth, APastThatBothRunsShareIsNotRead) {

@@ -7,6 +7,7 @@ tree, that still holds for an orphan.
 import contextlib
 import json
 import os
+import re
 import secrets
 import signal
 import struct
@@ -63,6 +64,12 @@ class Process:
     def name(self):
         return Path(self.arguments[0]).name
 
+    def named_shared_memory(self):
+        with contextlib.suppress(OSError):
+            maps = Path(f"/proc/{self.pid}/maps").read_text(errors="replace")
+            return set(map(Path, re.findall(r"/dev/shm/\S+$", maps, re.MULTILINE)))
+        return set()
+
     def kill(self):
         """Sends SIGKILL. False if it had ended already."""
         now = Process.read(self.pid)
@@ -83,6 +90,7 @@ class Family:
         token = secrets.token_hex(8)
         self._mark = f"{MARK}={token}".encode()
         self._temporary = tempfile.TemporaryDirectory(prefix="family-", ignore_cleanup_errors=True)
+        self._shared = set()
         self.variables = {MARK: token, "TMPDIR": self._temporary.name}
 
     def __enter__(self):
@@ -107,13 +115,16 @@ class Family:
     def kill_one(self, is_victim, chance):
         """Kills one of the processes that `is_victim` takes, and returns it, if there is any."""
         victims = list(filter(is_victim, self.processes()))
-        victim = chance.choice(victims) if victims else None
-        return victim if victim and victim.kill() else None
+        if not victims:
+            return None
+        victim = chance.choice(victims)
+        self._shared |= victim.named_shared_memory()
+        return victim if victim.kill() else None
 
     def assert_nothing_left(self):
-        """Waits for all to end, and finds no temporary file and no shared memory of warptape's.
+        """Waits for all to end, and finds no temporary file, and no shared memory of a victim's.
 
-        Its shared memory has no name, and so ends with the last process that holds it.
+        Shared memory without a name ends with the last process that holds it.
         """
         # The limit only keeps a broken test from hanging. A process shows no environment while it
         # starts another program, so one look is not enough.
@@ -122,7 +133,7 @@ class Family:
             assert time.monotonic() < deadline, f"left behind: {left}"
             time.sleep(0.02)
         assert list(Path(self._temporary.name).iterdir()) == []
-        assert list(Path("/dev/shm").glob("*warptape*")) == []
+        assert [path for path in self._shared if path.exists()] == []
 
 
 def whole_frames(tape):

@@ -30,9 +30,10 @@ Measured Measure(Scalar scalar, bool guessed, const Tolerance& tolerance, ByteVi
   for (std::size_t at = 0; at < beyond.size(); at += kMeasuredAtOnce) {
     const std::size_t count = std::min(kMeasuredAtOnce, beyond.size() - at);
     if (std::memcmp(&a[at * size], &b[at * size], count * size) == 0) continue;
-    all.Add(SupportedLoops().front().measure(scalar, guessed, tolerance, &a[at * size],
-                                             &b[at * size], beyond.subspan(at, count)),
-            at);
+    all.Add(
+        SupportedLoops().front().measure(scalar, guessed, tolerance, &a[at * size], &b[at * size],
+                                         beyond.subspan(at, count), all.severity),
+        at);
   }
   return all;
 }

@@ -71,13 +71,17 @@ template <typename Wide, typename Test>
 HWY_INLINE std::size_t MarkBeyond(Test passes, std::span<std::uint8_t> beyond) {
   const hn::ScalableTag<std::int8_t> tag;
   std::size_t marked = 0;
-  for (std::size_t i = 0; i < beyond.size(); i += hn::Lanes(tag)) {
+  const auto mark = [&](std::size_t i) HWY_ATTR {
     const auto fails = hn::Not(hn::MaskFromVec(Packed<std::int8_t, Wide>(passes, i)));
     marked += hn::CountTrue(tag, fails);
     const auto marks =
         hn::IfThenElse(fails, hn::Set(tag, 1), LoadAt(tag, beyond.data(), i, beyond.size()));
     StoreAt(tag, marks, beyond.data(), i, beyond.size());
-  }
+  };
+  // The first loop's bound lets the compiler drop the tests for the array's end.
+  std::size_t i = 0;
+  for (; i + hn::Lanes(tag) <= beyond.size(); i += hn::Lanes(tag)) mark(i);
+  if (i < beyond.size()) mark(i);
   return marked;
 }
 
@@ -134,8 +138,9 @@ Real Clamped(double value) {
 }
 
 template <typename Format>
-Measured MeasureFloats(bool guessed, const Tolerance& tolerance, const std::byte* a,
-                       const std::byte* b, std::span<std::uint8_t> beyond) {
+HWY_FLATTEN Measured MeasureFloats(bool guessed, const Tolerance& tolerance, const std::byte* a,
+                                   const std::byte* b, std::span<std::uint8_t> beyond,
+                                   double to_beat) {
   using Lanes = FloatLanes<Format>;
   using Wide = typename Format::Wide;
   using Real = typename Format::Real;
@@ -214,13 +219,13 @@ Measured MeasureFloats(bool guessed, const Tolerance& tolerance, const std::byte
   const auto passes = [&](std::size_t at)
                           HWY_ATTR { return hn::Eq(LoadAt(tag, severities, at, count), zero); };
   MarkBeyond<Wide>(passes, beyond);
-  measured.worst = hn::Find(reals, most_severe, severities, count);
+  if (most_severe > to_beat) measured.worst = hn::Find(reals, most_severe, severities, count);
   return measured;
 }
 
 template <typename Bits>
-Measured MeasureIntegers(bool is_signed, const std::byte* a, const std::byte* b,
-                         std::span<std::uint8_t> beyond) {
+HWY_FLATTEN Measured MeasureIntegers(bool is_signed, const std::byte* a, const std::byte* b,
+                                     std::span<std::uint8_t> beyond, double to_beat) {
   const hn::ScalableTag<Bits> tag;
   const std::size_t count = beyond.size();
   // It turns signed order into unsigned order.
@@ -237,13 +242,15 @@ Measured MeasureIntegers(bool is_signed, const std::byte* a, const std::byte* b,
   };
   const std::uint64_t differing = MarkBeyond<Bits>(passes, beyond);
   const Bits furthest = hn::ReduceMax(tag, worst);
+  Measured measured{.errors = {.differing = differing, .integers = differing},
+                    .severity = static_cast<double>(furthest)};
+  if (measured.severity <= to_beat) return measured;
   const auto is_worst = [&](std::size_t at)
                             HWY_ATTR { return hn::Eq(distance(at), hn::Set(tag, furthest)); };
   std::size_t at = 0;
   while (hn::AllFalse(tag, is_worst(at))) at += hn::Lanes(tag);
-  return {.errors = {.differing = differing, .integers = differing},
-          .worst = at + hn::FindKnownFirstTrue(tag, is_worst(at)),
-          .severity = static_cast<double>(furthest)};
+  measured.worst = at + hn::FindKnownFirstTrue(tag, is_worst(at));
+  return measured;
 }
 
 template <typename Bits>
@@ -266,14 +273,14 @@ auto WithUnsigned(std::size_t size, Visit visit) {
 }
 
 Measured MeasureLoop(Scalar scalar, bool guessed, const Tolerance& tolerance, const std::byte* a,
-                     const std::byte* b, std::span<std::uint8_t> beyond) {
+                     const std::byte* b, std::span<std::uint8_t> beyond, double to_beat) {
   if (IsFloat(scalar)) {
     return WithFloatFormat(scalar, [&]<typename Format>(Format) {
-      return MeasureFloats<Format>(guessed, tolerance, a, b, beyond);
+      return MeasureFloats<Format>(guessed, tolerance, a, b, beyond, to_beat);
     });
   }
   return WithUnsigned(SizeOf(scalar), [&]<typename Bits>(Bits) {
-    return MeasureIntegers<Bits>(IsSignedInteger(scalar), a, b, beyond);
+    return MeasureIntegers<Bits>(IsSignedInteger(scalar), a, b, beyond, to_beat);
   });
 }
 

@@ -15,11 +15,12 @@ namespace warptape {
 // Numbers are measured this many at a time, so that their severities stay in the first cache.
 inline constexpr std::size_t kMeasuredAtOnce = 2048;
 
-// Each does the job of its namesake in measure.h. `measure` takes at most kMeasuredAtOnce numbers.
+// Each does the job of its namesake in measure.h. `measure` takes at most kMeasuredAtOnce numbers,
+// and looks for the worst one's place only if it is more severe than `to_beat`.
 struct VectorLoops {
   const char* instruction_set;
   Measured (*measure)(Scalar scalar, bool guessed, const Tolerance& tolerance, const std::byte* a,
-                      const std::byte* b, std::span<std::uint8_t> beyond);
+                      const std::byte* b, std::span<std::uint8_t> beyond, double to_beat);
   decltype(&MarkChanges) mark_changes;
   decltype(&KeepMarked) keep_marked;
 };

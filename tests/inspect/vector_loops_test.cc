@@ -107,7 +107,7 @@ TEST(VectorLoops, MeasureAsTheRulesSayForEveryTypeAndLength) {
     for (const VectorLoops& loops : SupportedLoops()) {
       SCOPED_TRACE(fmt::format("{} {} round {}", loops.instruction_set, NameOf(scalar), round));
       std::vector<std::uint8_t> beyond = before;
-      const Measured got = loops.measure(scalar, guessed, tolerance, a.data(), b.data(), beyond);
+      const Measured got = loops.measure(scalar, guessed, tolerance, a.data(), b.data(), beyond, 0);
       ASSERT_EQ(Figures(got), Figures(expected));
       ASSERT_EQ(beyond, expected_beyond);
     }

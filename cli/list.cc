@@ -30,8 +30,8 @@ struct Row {
 
 void ForEachRow(const Tape& tape, bool operations, const std::function<void(const Row&)>& visit) {
   const OperationTimes times(tape);
-  Held<schema::Operation> held;
-  std::optional<OperationId> held_id;
+  // Where streams overlap, stops come some operations late, and finding one anew decodes a frame.
+  std::vector<std::pair<std::optional<OperationId>, Held<schema::Operation>>> recent(4096);
   OpenRanges open;
   // By the operation from which they hold. A stop can come long after its operation.
   std::map<OperationId, std::vector<std::string>> ranges{{OperationId{}, {}}};
@@ -39,6 +39,7 @@ void ForEachRow(const Tape& tape, bool operations, const std::function<void(cons
     const schema::Event::Reader event = events.event();
     if (event.isMark()) open.Take(event.getMark());
     if (event.isOperation()) {
+      auto& [held_id, held] = recent[Number(events.operation_id()) % recent.size()];
       held = events.held().Part(event.getOperation());
       held_id = events.operation_id();
       // Ranges may have begun or ended in a frame that is lost.
@@ -47,6 +48,7 @@ void ForEachRow(const Tape& tape, bool operations, const std::function<void(cons
     }
     if (operations ? !event.isOperation() : !event.isStop()) continue;
     Row row{.operation_id = events.operation_id(), .stop_id = events.stop_id()};
+    const auto& [held_id, held] = recent[Number(row.operation_id) % recent.size()];
     const Held<schema::Operation> operation =
         held_id == row.operation_id ? held : tape.operation(row.operation_id);
     row.operation = *operation;

@@ -6,16 +6,16 @@
 namespace warptape::cli {
 
 std::string Printable(std::string_view text) {
-  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) {
-    return std::string(text);
-  }
-  // fmt's debug format does the work. It would also escape quotes and backslashes, so they skip it.
+  const auto plain = [](char c) { return c >= ' ' && c <= '~'; };
   std::string result;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of("\"\\"), text.size());
-    const std::string quoted = fmt::format("{:?}", text.substr(0, end));
-    result.append(quoted, 1, quoted.size() - 2).append(text.substr(end, 1));
-    text.remove_prefix(std::min(end + 1, text.size()));
+  for (auto at = text.begin(); at != text.end();) {
+    const auto odd = std::find_if_not(at, text.end(), plain);
+    result.append(at, odd);
+    at = std::find_if(odd, text.end(), plain);
+    if (odd == at) break;
+    // fmt's debug format does the work. It is slow, and would escape quotes and backslashes too.
+    const std::string quoted = fmt::format("{:?}", std::string_view(odd, at));
+    result.append(quoted, 1, quoted.size() - 2);
   }
   return result;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/parallel.h"
 #include "inspect/address_map.h"
 
 namespace warptape {
@@ -47,20 +48,21 @@ History HistoryNear(const Timeline& timeline, const Array& element, OperationId 
       all.begin());
   const std::size_t begin = middle - std::min(middle, reach);
   const std::size_t end = std::min(all.size(), middle + reach);
-  const auto value_at = [&](StepIndex moment) {
-    Bytes value(element.type.size);
-    timeline.ContentsAt(buffer, moment).MustRead(element.start, value);
-    return value;
-  };
-  History history{.initial = value_at(begin == 0 ? 0 : all[begin - 1] + 1),
+  // Before the first of those steps, and after each.
+  const std::size_t size = element.type.size;
+  Bytes values((end - begin + 1) * size);
+  const auto value = [&](std::size_t i) { return std::span(values).subspan(i * size, size); };
+  ParallelFor(end - begin + 1, 256, [&](std::size_t i) {
+    const StepIndex moment = begin + i == 0 ? 0 : all[begin + i - 1] + 1;
+    timeline.ContentsAt(buffer, moment).MustRead(element.start, value(i));
+  });
+  History history{.initial = {value(0).begin(), value(0).end()},
                   .earlier = begin != 0,
                   .later = end != all.size()};
   AddressMap addresses(timeline);
-  for (const StepIndex index : std::span(all).subspan(begin, end - begin)) {
-    Bytes value = value_at(index + 1);
-    if (value == (history.revisions.empty() ? history.initial : history.revisions.back().value)) {
-      continue;
-    }
+  for (std::size_t i = 1; i <= end - begin; ++i) {
+    if (std::ranges::equal(value(i), value(i - 1))) continue;
+    const StepIndex index = all[begin + i - 1];
     const Step& step = timeline.steps[index];
     const bool launch = timeline.routine(index).action == Action::kLaunch;
     history.revisions.push_back(
@@ -68,7 +70,7 @@ History HistoryNear(const Timeline& timeline, const Array& element, OperationId 
          .step = index,
          .what = timeline.routine(index).signature.name,
          .is_launch = launch,
-         .value = std::move(value),
+         .value = {value(i).begin(), value(i).end()},
          .through = launch ? Through(addresses.PointersOf(index), {buffer, element.start}) : "",
          .uncertain = step.overlapped || step.spans});
   }

@@ -104,6 +104,7 @@ class References {
   void CheckDefinitions() const {
     for (const auto& [id, module] : tape_.definitions().modules) Need(module.getImage());
     for (const auto& [id, source] : tape_.definitions().sources) Need(source.getText());
+    for (const auto& [name, listing] : tape_.definitions().listings) Need(listing.getPtx());
   }
 
   void Check(const Section& section) {
@@ -117,6 +118,7 @@ class References {
         if (section.kind == FrameKind::kTimeline) Check(event);
       }
     } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kDamaged) throw error.In(tape_.name());
       throw DamageAt(tape_.file(), section.offset, error.what());
     }
     if (section.kind == FrameKind::kKeyFrame && !SameState(key_frame, state_)) {
@@ -143,6 +145,7 @@ class References {
     }
     for (const auto shared : stop.getHalt().getSharedMemory()) Need(shared.getContents());
     for (const auto thread : stop.getHalt().getThreads()) Need(thread.getLocalMemory());
+    for (const auto warp : stop.getHalt().getWarps()) Need(warp.getThreads());
     if (!full) return;
     for (const schema::Change::Reader change : stop.getChanges()) {
       // A halt may be written after its buffers have been freed.
@@ -176,13 +179,19 @@ class References {
   std::uint64_t whole_before_ = std::numeric_limits<std::uint64_t>::max();
 };
 
-TapeIndex WalkWhole(const File& file) {
+// Readers mend a header's wrong byte, but it tells of a failing disk all the same.
+TapeIndex WalkStrictly(const File& file) {
   TapeIndex walked = WalkFrames(file);
-  if (walked.flaw) throw Error(ErrorKind::kDamaged, "{}", *walked.flaw);
-  if (walked.mended) throw DamageAt(file, *walked.mended, "a byte of a frame's header is wrong");
   Bytes header(kFileHeaderSize);
   file.Read(0, header);
   if (header != FileHeader()) throw DamageAt(file, 0, "a byte of its header is wrong");
+  if (walked.mended) throw DamageAt(file, *walked.mended, "a byte of a frame's header is wrong");
+  return walked;
+}
+
+TapeIndex WalkWhole(const File& file) {
+  TapeIndex walked = WalkStrictly(file);
+  if (walked.flaw) throw Error(ErrorKind::kDamaged, "{}", *walked.flaw);
   CheckIndex(file, walked);
   return walked;
 }
@@ -209,7 +218,10 @@ Verified Verify(const std::filesystem::path& path, std::span<const StoredChunk> 
 }
 
 void VerifyCut(const File& file, std::span<const StoredChunk> known) {
-  const TapeIndex walked = WalkFrames(file);
+  const TapeIndex walked = WalkStrictly(file);
+  if (walked.flaw && walked.flaw->starts_with(file.name() + " is damaged")) {
+    throw Error(ErrorKind::kDamaged, "{}", *walked.flaw);
+  }
   Bytes payload;
   for (const auto& [kind, offset, counts] : walked.sections) ReadFrame(file, offset, kind, payload);
   std::ignore = CheckUsedChunks(file, walked, known);

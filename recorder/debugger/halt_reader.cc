@@ -27,6 +27,8 @@ class KernelReader {
     for (const MiValue& row : Rows(kernels)) {
       if (row["kernel"].text == kernel_) shape_ = IndexIn(row["blockDim"]);
     }
+    // They are divided by, and gdb's word for them may be anything.
+    for (std::uint32_t& extent : shape_) extent = std::max(extent, 1U);
   }
 
   [[nodiscard]] ThreadReader& threads() { return threads_; }

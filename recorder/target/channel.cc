@@ -69,6 +69,30 @@ constexpr auto DecodersOf(const std::variant<Kinds...>* /*tag*/) {
 
 constexpr auto kDecoders = DecodersOf(static_cast<Message*>(nullptr));
 
+// The library recurses into each level with no limit, so a megabyte could overflow the stack.
+// Items of no stated length, and tags, which we never send, count as too deep. See RFC 8949.
+bool IsShallow(std::string_view cbor) {
+  constexpr std::size_t kDeepest = 16;
+  std::vector<std::uint64_t> items_left{1};
+  for (std::uint64_t at = 0; at < cbor.size() && !items_left.empty();) {
+    const auto head = static_cast<std::uint8_t>(cbor[at++]);
+    const int type = head >> 5;
+    std::uint64_t count = head & 31;
+    if (count > 27 || type == 6) return false;
+    for (int size = count < 24 ? 0 : 1 << (std::exchange(count, 0) - 24);
+         size > 0 && at < cbor.size(); --size) {
+      count = (count << 8) | static_cast<std::uint8_t>(cbor[at++]);
+    }
+    --items_left.back();
+    if (type >= 2 && type <= 5 && count > cbor.size()) return false;
+    if (type == 2 || type == 3) at += count;
+    if (type == 4 || type == 5) items_left.push_back(type == 5 ? 2 * count : count);
+    if (items_left.size() > kDeepest) return false;
+    while (!items_left.empty() && items_left.back() == 0) items_left.pop_back();
+  }
+  return true;
+}
+
 }  // namespace
 
 bool Channel::Send(const Message& message, ByteView payload) {
@@ -93,9 +117,11 @@ Message Channel::Receive() {
   if (!in_.Fill(body_)) throw ConnectionLost();
   payload_ = ByteView(body_).subspan(header.fields_size);
 
+  const std::string_view fields = AsText(body_).substr(0, header.fields_size);
+  if (!IsShallow(fields)) throw Garbled();
   Message message;
   try {
-    message = kDecoders[header.kind](Json::from_cbor(AsText(body_).substr(0, header.fields_size)));
+    message = kDecoders[header.kind](Json::from_cbor(fields));
   } catch (const Json::exception&) {
     throw Garbled();
   }

@@ -202,3 +202,10 @@ def test_the_manual_states_the_limits_that_the_code_has():
     ]
     assert len(stated) > 30
     assert stated == [(int(n.replace("'", "")) << int(shift or 0), what) for n, shift, what in code]
+
+
+@pytest.mark.parametrize("level", [b"\x81", b"\x7f", b"\xc6"])
+def test_a_message_from_another_machine_cannot_overflow_the_stack(warptape, level):
+    data = struct.pack("<3I", 0, MIB, 0) + level * MIB
+    said = warptape("runner", "spool", input=data, text=False, status=2).stdout
+    assert b"not warptape's" in said

@@ -78,7 +78,7 @@ def mi(folder):
     replies = re.sub(rb"(?m)^\d+\^", b"^", (TAPES / "heat-good.replies.txt").read_bytes())
     # The names of 300 registers would draw most mutations.
     replies = re.sub(rb'"R2\d",.*"R255",', b"", replies)
-    hits = [hit.start() for hit in re.finditer(rb'\*stopped,reason="breakpoint-hit"', replies)]
+    hits = [hit.start() for hit in re.finditer(rb"\*stopped,CudaFocus", replies)]
     halt = replies[hits[1] : hits[2]]
     stop, _, answers = halt.partition(b"\n")
     answers = answers[answers.index(b"^done,InfoCuda") :]

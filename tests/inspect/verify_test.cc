@@ -45,5 +45,15 @@ TEST_F(Verify, FindsAChunkThatWasNeverStored) {
               ::testing::HasSubstr("does not hold it"));
 }
 
+TEST_F(Verify, FindsAListingWhosePtxWasNeverStored) {
+  EXPECT_THAT(Complaint([](Program& p) {
+                Draft<schema::Definition> definition;
+                std::ignore = p.writer().Claim(FingerprintOf(Bytes(9)));
+                p.writer().StoreBlob(Bytes(9), definition->initListing().initPtx());
+                p.writer().Define(*definition);
+              }),
+              ::testing::HasSubstr("does not hold it"));
+}
+
 }  // namespace
 }  // namespace warptape::testing

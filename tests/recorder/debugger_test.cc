@@ -7,6 +7,7 @@
 #include <regex>
 
 #include "recorder/debugger/breakpoint_run.h"
+#include "recorder/debugger/halt_reader.h"
 #include "recorder/debugger/variables.h"
 
 namespace warptape::debugger {
@@ -110,6 +111,15 @@ TEST(BreakpointRun, AConditionIsSetAtTheAddressAndItsRefusalIsKept) {
   EXPECT_EQ(commands.back(), R"(4-break-insert -c "nosuch == \"2\"" *0x7f24677ad900)");
   EXPECT_EQ(progress.refusal, "No symbol \"nosuch\" in current context");
   EXPECT_FALSE(progress.was_set);
+}
+
+TEST(HaltReader, AKernelWithoutAShapeStillGivesItsWarps) {
+  Lines replies{R"(1^done,table={body=[row={kernel="1"}]})", R"(2^done,table={body=[row={}]})"};
+  for (int token = 3; token < 9; ++token) replies.push_back(std::to_string(token) + "^error");
+  Lines commands;
+  Gdb gdb(std::make_unique<Playback>(replies, commands));
+  const MiValue stop = ParseMiLine(R"(*stopped,CudaFocus={kernel="1"})").value_or(MiRecord()).value;
+  EXPECT_EQ(SeeBreakpoint(gdb, stop, {}, /*with_host=*/false).warps.size(), 1);
 }
 
 TEST(Variables, AValueIsSplitIntoItsMembers) {

@@ -14,16 +14,17 @@ function(fuzz_library name)
   warptape_library(${name} SOURCES ${files} LINK warptape_formats nlohmann_json::nlohmann_json)
 endfunction()
 fuzz_library(fuzzed_reports cli/dap*.cc cli/show_*.cc cli/diff_json.cc cli/diff_text.cc cli/json.cc
-  cli/nested_launches.cc cli/print.cc cli/wording.cc tests/fuzz/tape_mutator.cc)
+  cli/nested_launches.cc cli/print.cc cli/wording.cc)
 target_link_libraries(fuzzed_reports PUBLIC warptape_inspect)
+fuzz_library(tape_mutator tests/fuzz/tape_mutator.cc)
 fuzz_library(fuzzed_talk recorder/debugger/*.cc recorder/descriptor.cc recorder/target/channel.cc
   recorder/target/stream.cc replay/sanitizer.cc)
 set_source_files_properties(${PROJECT_SOURCE_DIR}/recorder/debugger/gdb_process.cc
   PROPERTIES HEADER_FILE_ONLY ON)
 
-set(archive_fuzz_needs fuzzed_reports)
+set(archive_fuzz_needs tape_mutator warptape_inspect)
 set(dap_fuzz_needs fuzzed_reports)
-set(tape_fuzz_needs fuzzed_reports)
+set(tape_fuzz_needs tape_mutator fuzzed_reports)
 set(mi_fuzz_needs fuzzed_talk)
 set(messages_fuzz_needs fuzzed_talk warptape_inspect)
 

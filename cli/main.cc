@@ -1,6 +1,5 @@
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <kj/exception.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -15,6 +14,7 @@
 #include "cli/print.h"
 #include "cli/usage.h"
 #include "formats/error.h"
+#include "formats/portable_errors.h"
 
 namespace warptape::cli {
 namespace {
@@ -50,11 +50,7 @@ std::vector<Command> AddCommands(CLI::App& app) {
 
 int Fail(const std::exception& error, int trouble) {
   // A message may quote a tape, and may have several lines.
-  // Cap'n Proto finds a pointer of the wrong type only at its use, and names no file.
-  const bool of_record = dynamic_cast<const kj::Exception*>(&error) != nullptr;
-  std::istringstream message(
-      std::string("warptape: ") +
-      (of_record ? "a tape is damaged: a record does not fit its schema" : error.what()));
+  std::istringstream message(std::string("warptape: ") + error.what());
   for (std::string line; std::getline(message, line);) PrintLine(stderr, line);
   const auto* ours = dynamic_cast<const Error*>(&error);
   if (ours != nullptr && ours->kind() == ErrorKind::kNoSuchProgram) return 127;
@@ -90,7 +86,7 @@ int Main(std::vector<std::string> arguments) {
   try {
     ParseArguments(app, arguments);
     if (!known) throw Error(ErrorKind::kUsage, "the command must come first");
-    const int status = command->run();
+    const int status = WithPortableErrors(command->run);
     if (std::fflush(stdout) != 0) throw SystemError("cannot write the output");
     if (status == 0 && met_damage) {
       throw Error(ErrorKind::kDamaged, "this answer is from the parts that are intact");

@@ -16,6 +16,7 @@
 #include "cli/view_api.h"
 #include "cli/view_page.h"
 #include "cli/view_server.h"
+#include "formats/portable_errors.h"
 #include "recorder/target/subprocess.h"
 
 namespace warptape::cli {
@@ -64,7 +65,7 @@ std::string InBackground(const std::function<std::string()>& work) {
 #endif
     return work();
   };
-  return std::async(std::launch::async, politely).get();
+  return std::async(std::launch::async, [&] { return WithPortableErrors(politely); }).get();
 }
 
 int RunView(const Request& request) {

@@ -7,6 +7,8 @@
 #include <thread>
 #include <vector>
 
+#include "formats/portable_errors.h"
+
 namespace warptape {
 
 void ParallelFor(std::size_t count, std::size_t grain,
@@ -19,9 +21,11 @@ void ParallelFor(std::size_t count, std::size_t grain,
   const auto work = [&] {
     std::size_t i = 0;
     try {
-      while ((i = next.fetch_add(grain)) < count) {
-        for (const std::size_t end = std::min(count, i + grain); i < end; ++i) task(i);
-      }
+      WithPortableErrors([&] {
+        while ((i = next.fetch_add(grain)) < count) {
+          for (const std::size_t end = std::min(count, i + grain); i < end; ++i) task(i);
+        }
+      });
     } catch (...) {
       next = count;
       const std::scoped_lock lock(mutex);

@@ -9,6 +9,7 @@
 #include "cli/nightly/station.h"
 #include "cli/print.h"
 #include "formats/archive_layout.h"
+#include "formats/portable_errors.h"
 #include "inspect/text.h"
 
 namespace warptape::cli::nightly {
@@ -71,7 +72,9 @@ std::vector<Result> RunNight(const Suite& suite, Purpose purpose, ArchiveWriter&
   }
   std::vector<std::future<void>> sites;
   for (const Site& site : suite.sites) {
-    sites.push_back(std::async(std::launch::async, [&] { RunSite(around, site, built, trials); }));
+    sites.push_back(std::async(std::launch::async, [&] {
+      WithPortableErrors([&] { RunSite(around, site, built, trials); });
+    }));
   }
   for (std::future<void>& site : sites) site.get();
   std::vector<Result> results;

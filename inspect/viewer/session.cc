@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "formats/parallel.h"
+#include "formats/portable_errors.h"
 #include "inspect/diff/runs.h"
 
 namespace warptape::viewer {
@@ -34,7 +35,8 @@ template <typename T, typename Make>
 Session::Lazy<T> Session::Start(Lazy<T>& lazy, Make make) {
   const std::scoped_lock lock(mutex_);
   if (!lazy.valid()) {
-    lazy = std::async(std::launch::async, [make]() -> std::unique_ptr<const T> { return make(); });
+    lazy = std::async(std::launch::async,
+                      [make]() -> std::unique_ptr<const T> { return WithPortableErrors(make); });
   }
   return lazy;
 }

@@ -28,7 +28,9 @@ def output_of(command, data):
 
 
 def checksum(data):
-    return bytes.fromhex(re.search(rb"[0-9a-f]{16}", output_of(["xxh3sum"], data))[0].decode())[::-1]
+    return bytes.fromhex(re.search(rb"[0-9a-f]{16}", output_of(["xxh3sum"], data))[0].decode())[
+        ::-1
+    ]
 
 
 def sealed(header):
@@ -101,6 +103,15 @@ TAPES = {
 def test_a_tape_that_claims_too_much_is_refused(warptape, tmp_path, says):
     (tmp_path / "bomb.wtape").write_bytes(tape(*TAPES[says]()))
     assert says in refusal(warptape, "check", "bomb.wtape")
+
+
+def test_a_record_of_the_wrong_type_is_damage_on_any_thread(warptape, tmp_path):
+    # Its baseline is a struct. `diff` reads each side on a thread of its own.
+    event = record(to_struct(0, 1), to_struct(0, 1), to_struct(1, 0), 0)
+    (tmp_path / "odd.wtape").write_bytes(tape(frame(b"EVTS", event)))
+    (tmp_path / "plain.wtape").write_bytes(tape(allocation(0, 2**35)))
+    said = warptape("diff", "plain.wtape", "odd.wtape", status=2).stderr
+    assert "does not fit its schema" in said
 
 
 @pytest.mark.plain

@@ -1,7 +1,6 @@
-// What the fuzz targets share. Each may throw what `Attempt` catches, and nothing else.
+// What the fuzz targets share. Each may throw Error, and nothing else.
 #pragma once
 
-#include <kj/exception.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include <filesystem>
 
 #include "formats/bytes.h"
+#include "formats/portable_errors.h"
 
 namespace warptape::testing {
 
@@ -23,14 +23,11 @@ inline std::filesystem::path AsFile(ByteView bytes) {
   return fmt::format("/proc/self/fd/{}", kFile);
 }
 
-// Cap'n Proto finds a pointer of the wrong type only when it is used.
 template <typename Read>
 void Attempt(const Read& read) {
   try {
-    read();
+    WithPortableErrors(read);
   } catch (const Error&) {
-    return;
-  } catch (const kj::Exception&) {
     return;
   }
 }

@@ -26,9 +26,16 @@ CUDA = Path(".env/targets/x86_64-linux").resolve()
 # CMake has only nvcc's flags for these files, or none.
 CUDA_FLAGS = [
     *("-x", "cuda", "-std=c++20", "--cuda-host-only", "--cuda-gpu-arch=sm_90", "-nocudalib"),
-    *(f"--cuda-path={CUDA}", "-Wno-unknown-cuda-version", f"-I{Path.cwd()}"),
-    *(f"-isystem{folder}" for folder in (CUDA / "include", CUDA / "include/cccl", WORK / "cuda")),
+    *(f"--cuda-path={CUDA}", "-Wno-unknown-cuda-version", "-fgpu-rdc", f"-I{Path.cwd()}"),
+    *(
+        f"-isystem{folder}"
+        for folder in (WORK / "include", CUDA / "include", CUDA / "include/cccl")
+    ),
 ]
+# CUDA's interface takes pointers to pointers as void*, and kernels make floats of their indices.
+CUDA_CHECKS = (
+    "--checks=-bugprone-multi-level-implicit-pointer-conversion,-bugprone-integer-division"
+)
 
 
 @dataclass
@@ -65,9 +72,14 @@ def is_shell_script(path: Path) -> bool:
 
 
 def prepare_headers() -> None:
+    (WORK / "include/cuda/std").mkdir(parents=True, exist_ok=True)
     # Clang's CUDA mode includes this header of cuRAND's, which none of our code uses.
-    (WORK / "cuda").mkdir(parents=True, exist_ok=True)
-    (WORK / "cuda/curand_mtgp32_kernel.h").touch()
+    (WORK / "include/curand_mtgp32_kernel.h").touch()
+    # It also refuses deduction guides that are only for the host, and CUB includes these.
+    text = (CUDA / "include/cccl/cuda/std/string_view").read_text(encoding="utf-8")
+    text = text.replace("_CCCL_HOST basic_string_view(", "basic_string_view(")
+    (WORK / "include/cuda/std/string_view").write_text(text, encoding="utf-8")
+
     targets = output_of("ninja", "-C", BUILD, "-t", "targets", "all").splitlines()
     names = [target.split(":")[0] for target in targets if target.startswith("generated/")]
     subprocess.run(["ninja", "--quiet", "-C", BUILD, *names], check=True)
@@ -86,7 +98,9 @@ def joined(files: list[Path]) -> str:
 
 def tidy(file: Path, flags: list[str] | None) -> list[str]:
     """Without flags, clang-tidy takes those of the file, or of one nearby."""
-    return ["clang-tidy", "--quiet", str(file), *(["--", *flags] if flags else ["-p", BUILD])]
+    checks = [CUDA_CHECKS] if file.suffix in (".cu", ".cuh") else []
+    source = ["--", *flags] if flags else ["-p", BUILD]
+    return ["clang-tidy", "--quiet", str(file), *checks, *source]
 
 
 def flags_by_file() -> dict[Path, list[str]]:

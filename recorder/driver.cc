@@ -12,7 +12,10 @@ void* Library() {
   return kLibrary;
 }
 
-CUresult Missing() { return HasDriver() ? CUDA_ERROR_NOT_SUPPORTED : CUDA_ERROR_NO_DEVICE; }
+// Like a symbol of the driver's, it has no C++ type: it stands for functions of any parameters.
+__attribute__((no_sanitize("undefined"))) CUresult Missing() {
+  return HasDriver() ? CUDA_ERROR_NOT_SUPPORTED : CUDA_ERROR_NO_DEVICE;
+}
 
 }  // namespace
 

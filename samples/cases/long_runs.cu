@@ -18,6 +18,7 @@ __device__ unsigned Index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 // One element divides zero by zero at the bad step.
 __device__ float Decayed(float value, int step) {
   const float scale = step == kBadStep && Index() == kBadElement ? 0.0F : 1.0F + value * value;
+  // NOLINTNEXTLINE(misc-redundant-expression)
   return 0.9F * value + scale / scale * __sinf(Index() + step);
 }
 

@@ -113,7 +113,7 @@ CASE(mapped) {
 }
 
 CASE(registered) {
-  auto* host = new unsigned[kCount + 1] + 1;  // Aligned to only four bytes.
+  auto* host = &(new unsigned[kCount + 1])[1];  // Aligned to only four bytes.
   unsigned* device = nullptr;
   CHECK(cudaHostRegister(host, kSize, cudaHostRegisterMapped));
   CHECK(cudaHostGetDevicePointer(&device, host, 0));

@@ -48,8 +48,8 @@ __global__ void sum_rows(float* sums, const float* plate, int size) {
 }
 
 int main(int argc, char** argv) {
-  const int size = argc > 1 ? std::atoi(argv[1]) : 0;
-  const int steps = argc > 2 ? std::atoi(argv[2]) : 8;
+  const int size = argc > 1 ? static_cast<int>(std::strtol(argv[1], nullptr, 10)) : 0;
+  const int steps = argc > 2 ? static_cast<int>(std::strtol(argv[2], nullptr, 10)) : 8;
   if (size <= 0 || size % kTile != 0) {
     std::fprintf(stderr, "usage: %s SIZE [STEPS], with SIZE a multiple of %d\n", argv[0], kTile);
     return 2;

@@ -48,12 +48,13 @@ def names(warptape):
     return [tape["name"] for tape in warptape.json("archive", "list", "A")["tapes"]]
 
 
-def test_every_command_takes_an_archived_tape_by_name(warptape, tapes, monkeypatch):
+def test_every_command_takes_an_archived_tape_by_name(warptape, tapes, monkeypatch, sanitized):
+    values = ["show", "--stop", 1, "arg0", *(["--count", 600] if sanitized else [])]
     good, bad = tapes / "heat-good.wtape", tapes / "heat-bad.wtape"
     warptape("archive", "add", "A", good, "--name", "größe/good one")
     warptape("archive", "add", "A", bad)
     monkeypatch.setenv("WARPTAPE_ARCHIVE", "A")
-    for verb, *rest in (["list"], ["show", "--stop", 1, "arg0"], ["verify"], ["check"]):
+    for verb, *rest in (["list"], values, ["verify"], ["check"]):
         expected = warptape.json(verb, good, *rest)
         for name in ("A/größe/good one.wtape", "A/größe/good one", "größe/good one"):
             found = warptape.json(verb, name, *rest)

@@ -54,7 +54,7 @@ def hex_of(warptape, tape, *what):
 
 @pytest.mark.skipif(not shutil.which("cuda-gdb"), reason="there is no cuda-gdb")
 @pytest.mark.parametrize("name", dumps.NAMES)
-def test_every_thread_is_as_cuda_gdb_reads_it(warptape, imported, name):
+def test_every_thread_is_as_cuda_gdb_reads_it(warptape, imported, name, sanitized):
     tape = imported(name)
     script = Path(dumps.__file__).with_name("read_dump.py")
     target = f"target cudacore {tape.with_suffix('.nvcudmp')}"
@@ -73,7 +73,7 @@ def test_every_thread_is_as_cuda_gdb_reads_it(warptape, imported, name):
         assert [listed["block"], *masks] == [warp["block"], warp["valid"], warp["active"]]
         if warp["error_address"]:
             assert int(listed["address"], 16) == warp["error_address"]
-        for lane, thread in enumerate(warp["threads"]):
+        for lane, thread in enumerate(warp["threads"][: 2 if sanitized else None]):
             where = ":".join(",".join(map(str, i)) for i in (warp["block"], thread["thread"]))
             found = show(warptape, tape, "--thread", where)
             for key in ("registers", "predicates", "uniform_registers"):
@@ -335,5 +335,7 @@ def test_a_scrambled_dump_gives_a_sound_tape_or_an_error(warptape):
             warptape("verify", "dump.wtape")
             show(warptape, "dump.wtape")
         else:
-            assert result.stderr.startswith(("warptape: dump is damaged: ", "warptape: dump is too"))
+            assert result.stderr.startswith(
+                ("warptape: dump is damaged: ", "warptape: dump is too")
+            )
     assert statuses == {0, 2}

@@ -10,7 +10,7 @@
 
 #include "samples/check.h"
 
-#define FUNCTION(library, name) reinterpret_cast<decltype(&name)>(dlsym(library, #name))
+#define FUNCTION(library, name) reinterpret_cast<decltype(&(name))>(dlsym(library, #name))
 
 static double Now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -62,7 +62,7 @@ static T* Filled(std::size_t size) {
 }
 
 static void CuptiCheckpoint(std::size_t size) {
-  using namespace NV::Cupti::Checkpoint;
+  using namespace NV::Cupti::Checkpoint;  // NOLINT(google-build-using-namespace): its macros ask.
   // It has to be there before the driver starts.
   CHECK(dlopen("libcupti.so.13", RTLD_NOW | RTLD_GLOBAL) == nullptr);
   void* library = dlopen("libcheckpoint.so", RTLD_NOW | RTLD_GLOBAL);

@@ -220,6 +220,7 @@ def test_the_program_outlives_a_killed_recorder_and_the_tape_opens(warptape, pro
     assert not warptape.json("info", "run.wtape")["complete"]
 
 
+@pytest.mark.plain
 def test_a_full_disk_ends_the_recording_and_not_the_program(warptape, program):
     def limit():
         # Above the report pipe, which is a file to the kernel too.

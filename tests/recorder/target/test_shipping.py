@@ -147,7 +147,7 @@ def test_an_interrupt_stops_the_program_and_the_tape_still_comes(remote, sshd, s
 
 def test_a_second_interrupt_kills_and_the_cut_tape_replaces_nothing(remote, tmp_path):
     remote.tape.write_text("precious")
-    script = "trap 'echo deaf' INT; echo running; for i in $(seq 1000); do sleep 0.1; done"
+    script = "trap 'echo deaf' INT; n=$(seq 1000); echo running; for i in $n; do sleep 0.1; done"
     process = remote.start(script, "--force")
     for line in (b"running\n", b"deaf\n"):
         assert process.stdout.readline() == line

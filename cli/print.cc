@@ -20,7 +20,11 @@ std::string Printable(std::string_view text) {
   return result;
 }
 
-void PrintLine(std::FILE* to, std::string_view line) { fmt::print(to, "{}\n", Printable(line)); }
+void PrintLine(std::FILE* to, std::string_view line) {
+  if (to != stderr) return fmt::print(to, "{}\n", Printable(line));
+  // A diagnostic that cannot be written must not end a recording, or change a status.
+  std::fputs((Printable(line) + '\n').c_str(), to);
+}
 
 void Note(std::string_view text) { PrintLine(stderr, fmt::format("warptape: {}", text)); }
 

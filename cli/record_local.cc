@@ -1,5 +1,7 @@
 #include "cli/record_local.h"
 
+#include <csignal>
+
 #include "cli/print.h"
 
 #ifdef WARPTAPE_RECORDER
@@ -26,6 +28,7 @@ int RecordLocally(const Choices& choices, const RecordRequest& request) {
   collector::Options options{
       .choices = choices,
       .output = request.folder.empty() ? request.output : here / request.output,
+      .output_is_pattern = true,
       .overwrite = request.overwrite,
       .program = request.program,
       .environment = request.environment,
@@ -47,6 +50,8 @@ int RecordLocally(const Choices& choices, const RecordRequest& request) {
   const collector::Outcome outcome =
       choices.attach != 0 ? collector::Attach(options, static_cast<pid_t>(choices.attach))
                           : collector::Record(options);
+  // The status is the program's, whatever has become of our own output.
+  for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
   for (const std::string& problem : outcome.problems) Note(problem);
   bool ended = false;
   for (const collector::TapeOutcome& tape : outcome.tapes) {

@@ -68,10 +68,12 @@ class CodeMap {
   [[nodiscard]] std::string PtxOf(const Function& function) const;
   [[nodiscard]] std::uint32_t PtxLineAt(std::uint64_t address) const;
 
+  // A debug section, with the addresses that its functions have here.
+  [[nodiscard]] Bytes Relocated(std::string_view section) const;
+
  private:
   struct InlinedCall;
 
-  [[nodiscard]] Bytes Relocated(std::string_view section) const;
   [[nodiscard]] const LineTable& ptx_lines() const;
   [[nodiscard]] const std::vector<InlinedCall>& inlined_calls() const;
 

@@ -72,6 +72,7 @@ Value ReadValue(Cursor& cursor, std::uint64_t form, std::uint64_t unit) {
 }
 
 void SetAttribute(DwarfEntry& entry, std::uint64_t attribute, const Value& value) {
+  if (attribute == 0x02 && value.bytes.empty()) entry.places = value.number;
   if (attribute == 0x03) entry.name = AsText(value.bytes);
   if (attribute == 0x0b) entry.size = value.number;
   if (attribute == 0x0d) entry.bit_field = true;

@@ -49,6 +49,8 @@ struct DwarfEntry {
   // Of a member. Absent for a static one.
   std::optional<std::uint64_t> offset;
   bool bit_field = false;
+  // Of a variable that moves: where its list of places starts in .debug_loc.
+  std::optional<std::uint64_t> places;
   // Of a unit: where its line table starts, and where it was compiled.
   std::uint64_t line_table = 0;
   std::string folder;

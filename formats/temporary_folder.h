@@ -12,7 +12,7 @@ class TemporaryFolder {
  public:
   explicit TemporaryFolder(
       const std::filesystem::path& parent = std::filesystem::temp_directory_path())
-      : path_(std::filesystem::absolute(parent) / ("warptape-" + RandomName())) {
+      : path_(std::filesystem::absolute(parent) / (Prefix() + RandomName())) {
     if (!std::filesystem::create_directory(path_))
       throw Error(ErrorKind::kSystem, "{} exists", path_.string());
     std::filesystem::permissions(path_, std::filesystem::perms::owner_all);
@@ -22,6 +22,12 @@ class TemporaryFolder {
   ~TemporaryFolder() {
     std::error_code ignored;
     std::filesystem::remove_all(path_, ignored);
+  }
+
+  // How the names of this process's folders start, and those of no other's.
+  static const std::string& Prefix() {
+    static const std::string kPrefix = "warptape-" + RandomName() + '-';
+    return kPrefix;
   }
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }

@@ -35,6 +35,12 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
 }
 
+std::pair<Descriptor, Descriptor> SocketPair() {
+  std::array<int, 2> ends{-1, -1};
+  socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
+  return {Descriptor(ends[0], "create a socket"), Descriptor(ends[1], "create a socket")};
+}
+
 void SendByte(const Descriptor& socket, int attached) {
   ByteMessage message;
   cmsghdr* rights = CMSG_FIRSTHDR(&message.header);

@@ -24,6 +24,9 @@ class Descriptor {
   int number_ = -1;
 };
 
+// Two Unix sockets that are connected to each other.
+[[nodiscard]] std::pair<Descriptor, Descriptor> SocketPair();
+
 // One byte over a Unix socket, with a descriptor attached unless `attached` is negative.
 void SendByte(const Descriptor& socket, int attached = -1);
 // False at the end of the stream. `attached` is set only where a descriptor came along.

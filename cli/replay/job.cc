@@ -1,7 +1,6 @@
 #include "cli/replay/job.h"
 
 #include <algorithm>
-#include <csignal>
 
 #include "cli/diff_report.h"
 #include "cli/print.h"
@@ -102,11 +101,7 @@ replay::Script ReplayJob::Alone(std::span<const StepIndex> some, std::uint64_t r
 std::unique_ptr<RecordedReplay> ReplayJob::Record(const replay::Script& script,
                                                   std::span<const StepIndex> some) const {
   auto replay = std::make_unique<RecordedReplay>();
-  std::string output = request.output.value_or(replay->folder / "replay.wtape");
-  const std::filesystem::path path = output;
-  // `record` gives the percent sign a meaning.
-  for (std::size_t at = 0; (at = output.find('%', at)) != std::string::npos; at += 2)
-    output.insert(at, 1, '%');
+  const std::filesystem::path path = request.output.value_or(replay->folder / "replay.wtape");
   std::error_code ignored;
   if (std::filesystem::equivalent(path, tape.name(), ignored) ||
       std::filesystem::equivalent(path, script.code_from, ignored)) {
@@ -114,7 +109,7 @@ std::unique_ptr<RecordedReplay> ReplayJob::Record(const replay::Script& script,
                 path.string());
   }
   collector::Options options{
-      .output = output,
+      .output = path,
       .overwrite = Overwrite{request.force},
       .program = ReplayerCommand(tape.name(), script, timeout, replay->folder.path()),
       .agent = AgentLibrary()};
@@ -123,11 +118,7 @@ std::unique_ptr<RecordedReplay> ReplayJob::Record(const replay::Script& script,
     options.choices.breakpoints.emplace_back(BreakpointAt(*request.breakpoint)).launch_count = 1;
   }
   if (!request.output) options.known_chunks = ChunksOf(run, some);
-  // A recording leaves the signals blocked that it passes on.
-  sigset_t blocked;
-  pthread_sigmask(SIG_SETMASK, nullptr, &blocked);
   const collector::Outcome outcome = collector::Record(options);
-  pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
 
   replay->ending = ReadReplayerEnding(replay->folder.path());
   if (replay->ending.kind == ReplayerEnding::Kind::kUnable) {

@@ -122,16 +122,17 @@ void Context::NoteResult(CUresult result) {
 }
 
 void Context::Fail(CUresult result) {
-  if (!ended_ && result != CUDA_ERROR_DEINITIALIZED) {
-    session_.link.Gap(schema::Gap::Subject::STATE,
-                      fmt::format("the GPU failed with {}, so the tape holds no later state",
-                                  DriverErrorName(result)));
-  }
   if (!ended_ && std::ranges::count(kFatalErrors, result) != 0) {
     Report report;
     report->initFault().setContext(id_);
     report->getFault().setError(DriverErrorName(result).c_str());
     session_.link.SendAndWait(report);
+  } else if (!ended_ && result != CUDA_ERROR_DEINITIALIZED) {
+    session_.link.Gap(
+        schema::Gap::Subject::STATE,
+        fmt::format(
+            "the recorder's own work on the GPU failed with {}, so the tape holds no later state",
+            DriverErrorName(result)));
   }
   End();
 }

@@ -17,12 +17,14 @@ void AgentConnection::Send(capnp::MessageBuilder& message) {
 
 void AgentConnection::SendByte() { send(socket_.get(), "", 1, MSG_NOSIGNAL); }
 
-void AgentConnection::HangUp() { shutdown(socket_.get(), SHUT_RDWR); }
+void AgentConnection::HangUp() {
+  shutdown(socket_.get(), SHUT_RDWR);
+  closed_ = true;
+}
 
 void AgentConnection::WaitForByte() {
-  Descriptor attached;
-  closed_ = closed_ || !ReceiveByte(socket_, attached);
-  if (attached) descriptors_.push_back(std::move(attached));
+  const std::scoped_lock lock(mutex_);
+  Receive();
 }
 
 bool AgentConnection::ReadReports(const std::function<void(protocol::Report::Reader)>& take) {
@@ -48,7 +50,8 @@ bool AgentConnection::ReadReports(const std::function<void(protocol::Report::Rea
 }
 
 Descriptor AgentConnection::TakeDescriptor() {
-  while (descriptors_.empty() && !closed_) WaitForByte();
+  const std::scoped_lock lock(mutex_);
+  while (descriptors_.empty() && !closed_) Receive();
   if (descriptors_.empty()) throw Error(ErrorKind::kSystem, "the program ended as recording began");
   Descriptor taken = std::move(descriptors_.front());
   descriptors_.pop_front();
@@ -56,9 +59,21 @@ Descriptor AgentConnection::TakeDescriptor() {
 }
 
 void AgentConnection::Wait(std::chrono::microseconds timeout) {
+  if (!IsReadable(timeout)) return;
+  const std::scoped_lock lock(mutex_);
+  if (IsReadable({})) Receive();
+}
+
+bool AgentConnection::IsReadable(std::chrono::microseconds timeout) const {
   pollfd readable{.fd = closed_ ? -1 : socket_.get(), .events = POLLIN};
   const timespec time{.tv_sec = 0, .tv_nsec = std::chrono::nanoseconds(timeout).count()};
-  if (ppoll(&readable, 1, &time, nullptr) > 0) WaitForByte();
+  return ppoll(&readable, 1, &time, nullptr) > 0;
+}
+
+void AgentConnection::Receive() {
+  Descriptor attached;
+  if (!closed_ && !ReceiveByte(socket_, attached)) closed_ = true;
+  if (attached) descriptors_.push_back(std::move(attached));
 }
 
 }  // namespace warptape::collector

@@ -1,11 +1,14 @@
-// The collector's end of its connection to one agent.
+// The collector's end of its connection to one agent. One thread may wait on it while another
+// reads its reports.
 #pragma once
 
 #include <capnp/message.h>
 
+#include <atomic>
 #include <chrono>
 #include <deque>
 #include <functional>
+#include <mutex>
 
 #include "recorder/local_socket.h"
 #include "recorder/protocol.capnp.h"
@@ -33,12 +36,18 @@ class AgentConnection {
 
   [[nodiscard]] CrashNote& crash_note() { return pipe_->crash; }
 
-  // Whether the process has ended, or replaced itself. Its last reports may still be unread.
+  // Whether the process has ended, replaced itself or been hung up on. Its last reports may still
+  // be unread.
   [[nodiscard]] bool closed() const { return closed_; }
 
  private:
+  [[nodiscard]] bool IsReadable(std::chrono::microseconds timeout) const;
+  // Needs `mutex_`.
+  void Receive();
+
   Descriptor socket_;
-  bool closed_ = false;
+  std::atomic<bool> closed_ = false;
+  std::mutex mutex_;
   std::deque<Descriptor> descriptors_;
   SharedMemory<ReportPipe> pipe_{TakeDescriptor()};
   Bytes unread_;

@@ -21,16 +21,6 @@ using debugger::Gdb;
 
 constexpr std::chrono::seconds kLongestWaitForALaunch(2);
 
-// True where that cannot be read, so that the debugger gives the reason.
-bool HasLoadedTheDriver(pid_t process) {
-  std::ifstream maps(fmt::format("/proc/{}/maps", process));
-  if (!maps) return true;
-  for (std::string line; std::getline(maps, line);) {
-    if (line.find("/libcuda.so") != std::string::npos) return true;
-  }
-  return false;
-}
-
 // Lets it run until it launches a kernel. Returns whether it had to be stopped by a signal instead.
 bool RunToALaunch(Gdb& gdb, pid_t process) {
   gdb.Console("handle SIGSTOP nopass");
@@ -142,19 +132,29 @@ void AddStop(TapeWriter& writer, HaltWriter& halts, const debugger::ResidentKern
 
 }  // namespace
 
+std::optional<bool> HasLoaded(pid_t process, std::string_view library) {
+  std::ifstream maps(fmt::format("/proc/{}/maps", process));
+  if (!maps) return {};
+  for (std::string line; std::getline(maps, line);) {
+    if (line.find(library) != std::string::npos) return true;
+  }
+  return false;
+}
+
 Outcome Attach(const Options& options, pid_t process) {
   if (kill(process, 0) != 0) throw SystemError("cannot attach to process {}", process);
-  const fs::path path = TapeNames(options.output).Take(process, std::nullopt, false);
+  const fs::path path =
+      TapeNames(options.output, options.output_is_pattern).Take(process, std::nullopt, false);
   // Before the program is disturbed.
   if (options.overwrite == Overwrite::kNo && fs::is_regular_file(path)) {
     File::Create(path, Overwrite::kNo);
   }
-  // cuda-gdb 13.0 crashes on such a process.
-  if (!HasLoadedTheDriver(process)) {
+  // cuda-gdb 13.0 crashes on such a process. Where it cannot be told, gdb gives the reason.
+  if (!HasLoaded(process, "/libcuda.so").value_or(true)) {
     throw Error(ErrorKind::kUsage, "process {} has not loaded the CUDA driver", process);
   }
   const Environment environment = Environment::Ours();
-  Gdb gdb(debugger::StartGdb(GdbFor(options.choices, FindCudaGdb(environment))));
+  Gdb gdb(debugger::StartGdb(GdbFor(options.choices, FindCudaGdb(environment)), process));
   gdb.Attach(process);
   const debugger::MiValue devices = gdb.Try("-cuda-info-devices");
   debugger::ResidentKernel kernel;

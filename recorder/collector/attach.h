@@ -8,6 +8,9 @@
 
 namespace warptape::collector {
 
+// Whether it has mapped a file with that in its path. Nothing where that cannot be read.
+[[nodiscard]] std::optional<bool> HasLoaded(pid_t process, std::string_view library);
+
 // Throws, and leaves no tape, where cuda-gdb cannot attach.
 [[nodiscard]] Outcome Attach(const Options& options, pid_t process);
 

@@ -27,10 +27,7 @@ std::optional<Sighting> CatchInReplay(const Replays& replays, OperationId launch
   const std::unique_ptr<HeldReplay> replay = replays.Start(launch);
   FaultCatcher catcher;
   debugger::BreakpointRun(replay->gdb(), 0, {}, {}, catcher).Run();
-  if (catcher.caught) {
-    catcher.caught->origin = schema::Halt::Origin::MATCHING_REPLAY;
-    replay->gdb().Console("kill");
-  }
+  if (catcher.caught) catcher.caught->origin = schema::Halt::Origin::MATCHING_REPLAY;
   return catcher.caught;
 }
 

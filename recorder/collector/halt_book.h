@@ -29,6 +29,9 @@ struct HaltBook {
 
   // Returns whether a breakpoint is in it.
   bool AddKernel(schema::Kernel::Reader kernel);
+  [[nodiscard]] bool GpuFailedIn(OperationId launch) const {
+    return fatal && fatal->gpu_failed && fatal->operation == launch;
+  }
   // Nothing for each breakpoint that gave a stop.
   [[nodiscard]] std::vector<std::optional<Unhit>> WhyUnhit() const;
 

@@ -1,6 +1,7 @@
 #include "recorder/collector/halt_writer.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "formats/dim3.h"
 #include "formats/dumped_halts.h"
@@ -61,6 +62,23 @@ Stack WithInlinedCalls(const Stack& stack, const CodeMap* map) {
   return out;
 }
 
+void Doubt(debugger::Variable& variable) {
+  if (variable.trust == schema::Variable::Trust::EXACT)
+    variable.trust = schema::Variable::Trust::EXTRAPOLATED;
+  std::ranges::for_each(variable.members, Doubt);
+}
+
+bool Mentions(std::string_view expression, std::string_view name) {
+  const auto is_word = [&](std::size_t at) {
+    return at < expression.size() &&
+           (std::isalnum(static_cast<unsigned char>(expression[at])) != 0 || expression[at] == '_');
+  };
+  for (std::size_t at = 0; (at = expression.find(name, at)) != std::string_view::npos; ++at) {
+    if (!is_word(at - 1) && !is_word(at + name.size())) return true;
+  }
+  return false;
+}
+
 void SetVariables(const std::vector<debugger::Variable>& variables,
                   capnp::List<schema::Variable>::Builder out) {
   for (unsigned i = 0; const debugger::Variable& variable : variables) {
@@ -111,9 +129,10 @@ void HaltWriter::Describe(debugger::Sighting sighting, schema::Kernel::Reader ke
   halt.setFaultAddress(sighting.fault_address);
   halt.setAccess(sighting.access);
   halt.setAccessSize(sighting.access_size);
+  const CodeMap* map = code_.Map(kernel.getModule());
+  if (map != nullptr) MarkDoubts(sighting, *map);
   SetVariables(sighting.outputs, halt.initOutputs(Count(sighting.outputs)));
 
-  const CodeMap* map = code_.Map(kernel.getModule());
   // After a breakpoint or a fault, a warp behind a barrier may as well have gone through it.
   const bool interrupted = sighting.origin == schema::Halt::Origin::ATTACHED;
   std::vector<bool> waits;
@@ -156,6 +175,25 @@ void HaltWriter::AddMemory(const Snapshot& memory, const DeviceState& before,
                            schema::Stop::Builder stop) {
   if (memory.WriteTo(stop, before)) return;
   AddGap(fmt::format("some buffers were not read at a halt: {}", memory.why_not_all));
+}
+
+void HaltWriter::MarkDoubts(debugger::Sighting& sighting, const CodeMap& map) {
+  for (debugger::Thread& thread : sighting.threads) {
+    for (debugger::Frame& frame : thread.frames) {
+      const CodeMap::Function* function = map.Find(frame.code_function);
+      if (function == nullptr || frame.variables.empty()) continue;
+      VariablePlaces& places = places_.try_emplace(&map, map).first->second;
+      for (const std::string& name : places.InDoubtAt(function->address + frame.code_offset)) {
+        for (debugger::Variable& variable : frame.variables) {
+          if (variable.name == name) Doubt(variable);
+        }
+        if (&frame != sighting.threads[0].frames.data()) continue;
+        for (debugger::Variable& output : sighting.outputs) {
+          if (Mentions(output.name, name)) Doubt(output);
+        }
+      }
+    }
+  }
 }
 
 void HaltWriter::AddThread(const debugger::Thread& thread, schema::Thread::Builder out) {

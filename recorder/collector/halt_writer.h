@@ -7,6 +7,7 @@
 
 #include "formats/code_writer.h"
 #include "recorder/collector/halt_memory.h"
+#include "recorder/collector/variable_places.h"
 #include "recorder/debugger/sighting.h"
 
 namespace warptape::collector {
@@ -28,12 +29,14 @@ class HaltWriter {
   [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
 
  private:
+  void MarkDoubts(debugger::Sighting& sighting, const CodeMap& map);
   void AddThread(const debugger::Thread& thread, schema::Thread::Builder out);
   void AddEveryThread(const std::filesystem::path& core, schema::Halt::Builder halt);
   std::uint32_t DefineHostStack(const debugger::Stack& stack, bool with_source);
 
   TapeWriter& writer_;
   CodeWriter& code_;
+  std::map<const CodeMap*, VariablePlaces> places_;
   std::set<std::string> gaps_;
   std::vector<std::string> problems_;
   // The agent numbers its own from 1.

@@ -21,8 +21,27 @@ struct Offer {
 
 Error Gone() { return {ErrorKind::kSystem, "the replay's connection has closed"}; }
 
+// A replay that was killed says nothing about the launch.
+void RequireOwnEnd(int status) {
+  if (!WIFSIGNALED(status)) return;
+  throw Error(ErrorKind::kSystem, "the replayer was ended by signal {}", WTERMSIG(status));
+}
+
 void Send(const Descriptor& socket, const Offer& offer) {
   if (send(socket.get(), &offer, sizeof offer, MSG_NOSIGNAL) != sizeof offer) throw Gone();
+}
+
+Spawn ReplayerOf(const std::filesystem::path& tape, OperationId operation, Environment environment,
+                 const std::string& socket, const Descriptor& output) {
+  // The program's own tools would take the debugger's place.
+  for (const char* tool : {"LD_PRELOAD", "CUDA_INJECTION64_PATH"}) environment.Set(tool, "");
+  // The debugger may start before the replayer's environment can be read.
+  environment.Set("TMPDIR", Environment::Ours().Get("TMPDIR").value_or("/tmp"));
+  return {.program = std::filesystem::read_symlink("/proc/self/exe"),
+          .arguments = {"warptape", "replayer", std::filesystem::absolute(tape),
+                        fmt::format("--alone={}", Number(operation)), "--held-by=" + socket},
+          .environment = std::move(environment),
+          .streams = output.get()};
 }
 
 }  // namespace
@@ -43,8 +62,10 @@ void OfferReplay(const std::string& socket, const MemoryAccess& access) {
   if (Descriptor none; !ReceiveByte(collector.socket, none)) throw Gone();
 }
 
+HeldReplay::Child::Child(const Spawn& spawn) : id(spawn.Start()) {}
+
 HeldReplay::Child::~Child() {
-  if (id == 0 || status != -1) return;
+  if (status != -1) return;
   kill(id, SIGKILL);
   waitpid(id, nullptr, 0);
 }
@@ -70,21 +91,15 @@ HeldReplay::HeldReplay(const std::filesystem::path& tape, OperationId operation,
                        Environment environment, const debugger::GdbProgram& gdb)
     : program_(gdb),
       output_(memfd_create("warptape", MFD_CLOEXEC), "make room for a replay's output"),
-      gdb_(debugger::StartGdb(gdb)) {
-  const std::string name = "warptape-replay-" + RandomName();
-  const Descriptor listener = Listen(name);
-  // The program's own tools would take the debugger's place.
-  for (const char* tool : {"LD_PRELOAD", "CUDA_INJECTION64_PATH"}) environment.Set(tool, "");
-  child_.id =
-      Spawn{.program = std::filesystem::read_symlink("/proc/self/exe"),
-            .arguments = {"warptape", "replayer", std::filesystem::absolute(tape),
-                          fmt::format("--alone={}", Number(operation)), "--held-by=" + name},
-            .environment = environment,
-            .streams = output_.get()}
-          .Start();
+      socket_name_("warptape-replay-" + RandomName()),
+      child_(ReplayerOf(tape, operation, std::move(environment), socket_name_, output_)),
+      gdb_(debugger::StartGdb(gdb, child_.id)) {
   Peer replay;
-  WaitUntil([&] { return (replay = Accept(listener)).socket || child_.HasEnded(); });
-  if (!replay.socket) throw Error(ErrorKind::kUsage, "{}", LastWords());
+  WaitUntil([&] { return (replay = Accept(listener_)).socket || child_.HasEnded(); });
+  if (!replay.socket) {
+    RequireOwnEnd(child_.status);
+    throw Error(ErrorKind::kUsage, "{}", LastWords());
+  }
   for (Offer offer;;) {
     if (recv(replay.socket.get(), &offer, sizeof offer, MSG_WAITALL) != sizeof offer) throw Gone();
     if (offer.address == 0) break;
@@ -100,6 +115,7 @@ HeldReplay::HeldReplay(const std::filesystem::path& tape, OperationId operation,
 
 bool HeldReplay::Matched() {
   WaitUntil([this] { return child_.HasEnded(); });
+  RequireOwnEnd(child_.status);
   return child_.status == 0;
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "recorder/collector/halt_memory.h"
+#include "recorder/janitor.h"
 #include "recorder/local_socket.h"
 #include "recorder/process.h"
 
@@ -32,16 +33,17 @@ class HeldReplay {
   [[nodiscard]] bool Matched();
 
  private:
-  // Ends the process when it is destroyed.
+  // It ends when this is destroyed, or the collector is killed.
   struct Child {
-    Child() = default;
+    explicit Child(const Spawn& spawn);
     Child(const Child&) = delete;
     Child& operator=(const Child&) = delete;
     ~Child();
     bool HasEnded();
 
-    pid_t id = 0;
+    const pid_t id;
     int status = -1;
+    const Janitor janitor{R"(kill -s KILL "$1")", {std::to_string(id)}};
   };
 
   template <typename Done>
@@ -49,7 +51,9 @@ class HeldReplay {
   [[nodiscard]] std::string LastWords() const;
 
   const debugger::GdbProgram program_;
-  Descriptor output_;
+  const Descriptor output_;
+  const std::string socket_name_;
+  const Descriptor listener_ = Listen(socket_name_);
   MemoryAccess access_;
   Child child_;
   debugger::Gdb gdb_;  // It goes first, since the child cannot be waited for while it is traced.

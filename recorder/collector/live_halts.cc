@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "recorder/collector/attach.h"
 #include "recorder/collector/symbols.h"
 #include "recorder/debugger/halt_reader.h"
 
@@ -14,6 +15,19 @@ using debugger::Sighting;
 
 // How long a crashed program is kept for the work that it has given the GPU.
 constexpr std::chrono::seconds kTimeToSettle(2);
+// How long the GPU of a program that has lost its debugger may stand still.
+constexpr std::chrono::seconds kTimeToGoOn(5);
+
+// False where gdb is past doing that.
+bool Detach(debugger::Gdb& gdb) {
+  try {
+    gdb.Run("-break-delete");
+    gdb.Run("-target-detach");
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
 
 std::string NameOfCrash(std::uint32_t signal) {
   static const std::map<std::uint32_t, std::string> kNames{{SIGSEGV, "SIGSEGV"},
@@ -29,7 +43,7 @@ std::string NameOfCrash(std::uint32_t signal) {
 
 void LiveHalts::StartDebugging() {
   try {
-    gdb_.emplace(debugger::StartGdb(book_.setup.gdb)).Attach(process_);
+    gdb_.emplace(debugger::StartGdb(book_.setup.gdb, process_)).Attach(process_);
     BreakpointRun run(*gdb_, process_, book_.choices.breakpoints, book_.progress, *this);
     debugging_ = true;
     thread_ = std::jthread([this, run = std::move(run)]() mutable {
@@ -38,6 +52,7 @@ void LiveHalts::StartDebugging() {
     });
   } catch (const Error& error) {
     LoseDebugger(fmt::format("cuda-gdb could not attach to the program: {}", error.what()));
+    thread_ = std::jthread([this] { EndIfStuck(); });
   }
 }
 
@@ -49,8 +64,9 @@ void LiveHalts::Debug(BreakpointRun& run) {
     if (end == BreakpointRun::End::kFault) gdb_->Console("kill");
     gdb_.reset();
   } catch (const std::exception& error) {
+    const bool detached = Detach(*gdb_);
     LoseDebugger(fmt::format("debugging ended early: {}", error.what()));
-    EndIfStuck();
+    if (!detached) EndIfStuck();
   }
 }
 
@@ -62,18 +78,22 @@ void LiveHalts::LoseDebugger(const std::string& why) {
   for (std::optional<Unhit>& excuse : book_.excuses) excuse = {Unhit::Stage::kFailed, why};
 }
 
-// A debugger that dies can leave the GPU suspended for good.
+// The driver does not outlive its debugger: it crashes, or waits for it for ever.
 void LiveHalts::EndIfStuck() {
-  const auto awaited = [this] {
-    const std::scoped_lock lock(mutex_);
-    const std::optional<Timeline::Awaited> oldest = router_.timeline().OldestAwaited();
-    return oldest && !router_.closed() ? oldest->sweep : 0;
-  };
-  const std::uint64_t stuck = awaited();
-  for (const auto start = Clock::now(); stuck != 0 && awaited() == stuck && !wants_hang_;) {
+  const auto patience =
+      std::min<std::chrono::duration<double>>(kTimeToGoOn, book_.setup.gdb.timeout);
+  std::optional<std::uint64_t> seen;
+  bool went_on = false;
+  for (auto since = Clock::now(); !router_.closed() && !wants_hang_;) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    if (Clock::now() - start < book_.setup.gdb.timeout) continue;
     const std::scoped_lock lock(mutex_);
+    const std::uint64_t done = keeper_.counts().operations;
+    const bool moved = std::exchange(seen, done).value_or(done) != done;
+    went_on |= moved;
+    if (moved || (went_on && !router_.timeline().OldestAwaited())) since = Clock::now();
+    if (Clock::now() - since < patience) continue;
+    // This is asked only now, since the driver may load it after gdb has gone.
+    if (!HasLoaded(process_, "/libcudadebugger.so").value_or(false)) return;
     book_.writer.AddProblem("the program was ended: its GPU did not go on without cuda-gdb",
                             schema::Gap::Subject::STATE);
     kill(process_, SIGKILL);
@@ -127,6 +147,11 @@ void LiveHalts::Add(Sighting sighting, debugger::Gdb& gdb) {
 
 void LiveHalts::Tend(AgentConnection& agent) {
   if (const std::optional<ReportRouter::Fault> fault = std::exchange(router_.fault, std::nullopt)) {
+    router_.PumpAll();
+    keeper_.writer().AddGap(
+        schema::Gap::Subject::STATE,
+        fmt::format("the GPU failed with {}, so the tape holds no later state", fault->error),
+        OperationId{keeper_.writer().counts().operations});
     TakeFault(*fault);
     agent.SendByte();
   }
@@ -142,7 +167,6 @@ void LiveHalts::Tend(AgentConnection& agent) {
 
 void LiveHalts::TakeFault(const ReportRouter::Fault& fault) {
   if (book_.fatal) return;
-  router_.PumpAll();
   const std::optional<Timeline::Running> running = router_.timeline().WriteOldest(fault.context);
   if (!running) {
     return book_.writer.AddGap(
@@ -198,7 +222,7 @@ void LiveHalts::SeeHang(const std::string& what) {
     if (!book_.setup.debuggable()) throw Error(ErrorKind::kUsage, "cuda-gdb was not found");
     if (!gdb_) {
       kill(process_, SIGCONT);  // In case the debugger left just as it was to stop the program.
-      gdb_.emplace(debugger::StartGdb(book_.setup.gdb)).Attach(process_);
+      gdb_.emplace(debugger::StartGdb(book_.setup.gdb, process_)).Attach(process_);
     }
     sighting = debugger::SeeWhereItIs(*gdb_, kernel);
   } catch (const Error& error) {

@@ -31,6 +31,7 @@ using Sanitizer = std::function<std::vector<debugger::Sighting>(
 struct Options {
   Choices choices;
   std::filesystem::path output;
+  bool output_is_pattern = false;  // Whether %r, %p and %h in its name mean anything.
   Overwrite overwrite = Overwrite::kNo;
   std::vector<std::string> program;
   std::vector<std::string> environment;  // NAME=value, added to ours.

@@ -17,6 +17,7 @@
 #include "recorder/collector/process_recording.h"
 #include "recorder/collector/tape_names.h"
 #include "recorder/collector/toolkit.h"
+#include "recorder/janitor.h"
 #include "recorder/report_pipe.h"
 
 namespace warptape::collector {
@@ -26,17 +27,24 @@ namespace {
 class Signals {
  public:
   Signals() {
-    sigset_t taken;
-    sigemptyset(&taken);
+    sigemptyset(&taken_);
     for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
-      sigaddset(&taken, number);
+      sigaddset(&taken_, number);
     }
-    descriptor_ = Descriptor(signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals");
+    descriptor_ = Descriptor(signalfd(-1, &taken_, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals");
     // A write then fails with its reason instead.
-    sigaddset(&taken, SIGPIPE);
-    sigaddset(&taken, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &taken, &blocked_before_);
+    sigaddset(&taken_, SIGPIPE);
+    sigaddset(&taken_, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &taken_, &blocked_before_);
     signal(SIGCHLD, SIG_DFL);  // Ignoring it would throw the program's status away.
+  }
+  Signals(const Signals&) = delete;
+  Signals& operator=(const Signals&) = delete;
+  // Those that are still pending were meant for the program.
+  ~Signals() {
+    for (const timespec at_once{}; sigtimedwait(&taken_, nullptr, &at_once) > 0;) {
+    }
+    pthread_sigmask(SIG_SETMASK, &blocked_before_, nullptr);
   }
 
   [[nodiscard]] const sigset_t& blocked_before() const { return blocked_before_; }
@@ -60,6 +68,7 @@ class Signals {
 
  private:
   Descriptor descriptor_;
+  sigset_t taken_{};
   sigset_t blocked_before_{};
 };
 
@@ -68,6 +77,12 @@ debugger::GdbProgram FindGdb(const Options& options) {
   const bool needed = options.choices.live || !options.choices.breakpoints.empty();
   return GdbFor(options.choices,
                 needed ? FindCudaGdb(environment) : FindTool("cuda-gdb", environment).value_or(""));
+}
+
+// How the paths of this process's temporary folders start.
+std::string TemporaryFolders() {
+  std::error_code ignored;
+  return std::filesystem::temp_directory_path(ignored) / TemporaryFolder::Prefix();
 }
 
 class Supervisor {
@@ -243,6 +258,7 @@ class Supervisor {
 
   const Options& options_;
   const Signals signals_;
+  const Janitor janitor_{R"(rm -rf -- "$1"*)", {TemporaryFolders()}};
   Setup setup_;
   const std::filesystem::path program_;
   const Descriptor agent_;
@@ -252,7 +268,7 @@ class Supervisor {
   std::optional<ProgramEnding> status_;
   std::optional<std::chrono::steady_clock::time_point> asked_to_end_;
   bool seen_ = false;
-  TapeNames names_{options_.output};
+  TapeNames names_{options_.output, options_.output_is_pattern};
   std::list<ProcessRecording> reserved_;  // The first tape, until a process takes it.
   std::list<ProcessRecording> recordings_;
   std::vector<std::optional<Unhit>> unhit_;

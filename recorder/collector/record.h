@@ -7,7 +7,7 @@
 namespace warptape::collector {
 
 // Throws only before the program has started; anything later is one of the outcome's problems.
-// It takes over the signals that end a process, and passes them on to the program.
+// Until it returns, it takes the signals that end a process, and passes them on to the program.
 [[nodiscard]] Outcome Record(const Options& options);
 
 }  // namespace warptape::collector

@@ -54,7 +54,7 @@ std::vector<Candidates> FindCandidates(const Replays& replays) {
         awaiting_stop[id].push_back(i);
       }
     }
-    if (book.fatal && book.fatal->gpu_failed && book.fatal->operation == id) take(id);
+    if (book.GpuFailedIn(id)) take(id);
     if (Number(id) >= kLongestOverlap)
       awaiting_stop.erase(OperationId{Number(id) - kLongestOverlap});
   }
@@ -65,21 +65,21 @@ std::vector<Candidates> FindCandidates(const Replays& replays) {
 // One launch's replay, as the debugger sees it.
 class ReplayedLaunch : public debugger::Recording {
  public:
+  // Its stops go to `stops`.
   ReplayedLaunch(Replays& replays, OperationId launch, HeldReplay& replay,
-                 std::set<std::size_t> wanted)
-      : replays_(replays), launch_(launch), replay_(replay), wanted_(std::move(wanted)) {}
+                 std::set<std::size_t> wanted, std::vector<LateStop>& stops)
+      : replays_(replays),
+        launch_(launch),
+        replay_(replay),
+        wanted_(std::move(wanted)),
+        stops_(stops) {}
 
-  void Run() {
+  // Returns whether it came out as it was recorded.
+  bool Run() {
     HaltBook& book = replays_.book();
-    const bool failed = book.fatal && book.fatal->gpu_failed && book.fatal->operation == launch_;
-    try {
-      debugger::BreakpointRun run(replay_.gdb(), 0, book.choices.breakpoints, book.progress, *this);
-      const bool faults = run.Run() == debugger::BreakpointRun::End::kFault;
-      Write(faults ? failed : !stops_.empty() && replay_.Matched());
-    } catch (const Error&) {
-      Write(/*matched=*/false);
-      throw;
-    }
+    debugger::BreakpointRun run(replay_.gdb(), 0, book.choices.breakpoints, book.progress, *this);
+    return run.Run() == debugger::BreakpointRun::End::kFault ? book.GpuFailedIn(launch_)
+                                                             : replay_.Matched();
   }
 
  private:
@@ -101,19 +101,11 @@ class ReplayedLaunch : public debugger::Recording {
                                                             replay_.access(), &gdb)});
   }
 
-  void Write(bool matched) {
-    for (LateStop& stop : std::exchange(stops_, {})) {
-      stop.sighting.origin =
-          matched ? schema::Halt::Origin::MATCHING_REPLAY : schema::Halt::Origin::DIFFERING_REPLAY;
-      replays_.Write(std::move(stop));
-    }
-  }
-
   Replays& replays_;
   const OperationId launch_;
   HeldReplay& replay_;
   const std::set<std::size_t> wanted_;
-  std::vector<LateStop> stops_;
+  std::vector<LateStop>& stops_;
 };
 
 class BreakpointReplays {
@@ -168,12 +160,18 @@ class BreakpointReplays {
   }
 
   void Use(OperationId launch, HeldReplay& replay) {
-    running_ = Take(launch);
-    const std::vector<debugger::Progress> before = book_.progress;
-    if (!running_.empty()) ReplayedLaunch(replays_, launch, replay, running_).Run();
+    if (running_.empty()) {
+      running_ = Take(launch);
+      before_ = book_.progress;
+    }
+    // A second try starts afresh.
+    book_.progress = before_;
+    stops_.clear();
+    if (running_.empty()) return;
+    WriteStops(ReplayedLaunch(replays_, launch, replay, running_, stops_).Run());
     for (const std::size_t i : std::exchange(running_, {})) {
       Candidates& candidates = candidates_[i];
-      if (book_.progress[i].launches != before[i].launches) continue;
+      if (book_.progress[i].launches != before_[i].launches) continue;
       // The next replay would go the same way.
       if (!book_.progress[i].was_set || !book_.progress[i].refusal.empty()) {
         candidates.misses = kMostMisses;
@@ -188,7 +186,16 @@ class BreakpointReplays {
     }
   }
 
+  void WriteStops(bool matched) {
+    for (LateStop& stop : std::exchange(stops_, {})) {
+      stop.sighting.origin =
+          matched ? schema::Halt::Origin::MATCHING_REPLAY : schema::Halt::Origin::DIFFERING_REPLAY;
+      replays_.Write(std::move(stop));
+    }
+  }
+
   void Fail(OperationId launch, const std::string& why) {
+    WriteStops(/*matched=*/false);
     if (running_.empty()) running_ = Take(launch);
     const std::string text =
         fmt::format("the replay of operation {} failed: {}", Number(launch), why);
@@ -196,14 +203,17 @@ class BreakpointReplays {
       // What stops one replay tends to stop the next, and may take the whole timeout to do so.
       candidates_[i].misses += kMostMisses / 2;
       book_.excuses[i] = {Stage::kFailed, text + ". --live needs no replay"};
-      if (book_.progress[i].stops != 0) book_.writer.AddProblem(text);
+      book_.progress[i].stops != 0 ? book_.writer.AddProblem(text) : book_.writer.AddGap(text);
     }
   }
 
   Replays& replays_;
   HaltBook& book_ = replays_.book();
   std::vector<Candidates> candidates_ = FindCandidates(replays_);
+  // Of the launch whose turn it is.
   std::set<std::size_t> running_;
+  std::vector<debugger::Progress> before_;
+  std::vector<LateStop> stops_;
 };
 
 }  // namespace

@@ -70,7 +70,7 @@ void ReplayParents(Replays& replays) {
     std::vector<debugger::NestedLaunch> children;
     try {
       const debugger::Followed end = Follow(replays, parent, children);
-      const bool failed = book.fatal && book.fatal->gpu_failed && book.fatal->operation == parent;
+      const bool failed = book.GpuFailedIn(parent);
       if (end == debugger::Followed::kTooMany) {
         gap(fmt::format("a parent is followed for only {} of cuda-gdb's stops", kMostStops));
       } else if (end != (failed ? debugger::Followed::kFault : debugger::Followed::kSameResult)) {

@@ -57,7 +57,13 @@ void Replays::ForEach(const std::vector<OperationId>& launches,
       starting.push_back(std::async(std::launch::async, &Replays::Start, this, *unstarted++));
     }
     try {
-      use(launch, *starting.front().get());
+      try {
+        use(launch, *starting.front().get());
+      } catch (const Error& error) {
+        // A debugger that has died or lost its way is no reason to give up the launch.
+        if (error.kind() != ErrorKind::kSystem || writer_.failed() || interrupted()) throw;
+        use(launch, *Start(launch));
+      }
     } catch (const Error& error) {
       if (writer_.failed()) throw;
       fail(launch, error.what());

@@ -30,7 +30,8 @@ class Replays {
   // Safe to use from many threads. Throws why it cannot be replayed.
   [[nodiscard]] std::unique_ptr<HeldReplay> Start(OperationId operation) const;
   // Gives each launch's replay to `use`, in order, while the next ones start. Where one cannot be
-  // started, or `use` throws, `fail` gets the reason.
+  // started, or `use` throws, it is tried once more unless it was refused. Then `fail` gets the
+  // reason.
   void ForEach(const std::vector<OperationId>& launches,
                const std::function<void(OperationId, HeldReplay&)>& use,
                const std::function<void(OperationId, const std::string&)>& fail) const;

@@ -62,7 +62,8 @@ std::uint64_t DefaultSizeLimit(const fs::path& tape) {
   return unknown ? std::numeric_limits<std::uint64_t>::max() : disk.available / 2;
 }
 
-TapeNames::TapeNames(fs::path output) : output_(std::move(output)) {
+TapeNames::TapeNames(fs::path output, bool is_pattern)
+    : output_(std::move(output)), is_pattern_(is_pattern) {
   if (Expand(1, 0) == Expand(2, 1)) {
     plain_ = Expand(1, 0);
   } else if (access(fs::absolute(output_).parent_path().c_str(), W_OK) != 0) {
@@ -82,6 +83,7 @@ fs::path TapeNames::Take(pid_t process, std::optional<int> rank, bool in_job) {
 }
 
 fs::path TapeNames::Expand(pid_t process, int rank) const {
+  if (!is_pattern_) return output_;
   const std::string pattern = output_.filename();
   std::string name;
   for (std::size_t i = 0; i < pattern.size(); ++i) {

@@ -24,7 +24,7 @@ namespace warptape::collector {
 
 class TapeNames {
  public:
-  explicit TapeNames(std::filesystem::path output);
+  TapeNames(std::filesystem::path output, bool is_pattern);
 
   // The first tape's name, where that does not depend on the process.
   [[nodiscard]] const std::optional<std::filesystem::path>& plain() const { return plain_; }
@@ -35,6 +35,7 @@ class TapeNames {
   [[nodiscard]] std::filesystem::path Expand(pid_t process, int rank) const;
 
   const std::filesystem::path output_;
+  const bool is_pattern_;
   std::optional<std::filesystem::path> plain_;
   std::set<std::filesystem::path> used_;
 };

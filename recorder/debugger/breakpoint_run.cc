@@ -55,14 +55,23 @@ BreakpointRun::BreakpointRun(Gdb& gdb, pid_t program, std::span<const Breakpoint
 
 BreakpointRun::End BreakpointRun::Run() {
   std::optional<MiValue> next;
-  while (next || states_.empty() || !std::ranges::all_of(states_, &State::done)) {
-    const MiValue stop = next ? *std::exchange(next, std::nullopt) : Resume("-exec-continue");
+  // A replay is run to its end. To detach, gdb calls into the process and lets its kernel go on,
+  // and a kernel that fails or ends just then has no sure way to be reported.
+  while (next || program_ == 0 || states_.empty() || !std::ranges::all_of(states_, &State::done)) {
+    const bool stepped = next.has_value();
+    const MiValue stop = stepped ? *std::exchange(next, std::nullopt) : Resume("-exec-continue");
     if (stop["reason"].text.starts_with("exited")) return End::kExited;
     if (IsFault(stop)) {
       recording_.Add(SeeFault(gdb_, stop, /*with_host=*/program_ != 0), gdb_);
       return End::kFault;
     }
     if (recording_.WantsHang()) return End::kHang;
+    // That is how a step over a breakpoint ends where the GPU was too busy to take it.
+    if (!stepped && stop["reason"].text.empty() && stop["CudaFocus"].parts.empty()) {
+      throw Error(ErrorKind::kSystem,
+                  "cuda-gdb let the GPU run without its breakpoints, as it may where other "
+                  "processes keep the GPU busy");
+    }
     if (stop["reason"].text == "breakpoint-hit") next = OnBreakpoint(stop);
   }
   // Under the debugger each launch costs some 60 µs more.
@@ -147,6 +156,15 @@ std::optional<MiValue> BreakpointRun::OnBreakpoint(const MiValue& stop) {
   const std::string& number = stop["bkptno"].text;
   if (number == boundary_) {
     SetAll();
+    // On a busy GPU, gdb's own step over a breakpoint can lose all of them. So this one is taken
+    // out for the length of an instruction.
+    gdb_.Run("-break-disable " + boundary_);
+    gdb_.Run(
+        fmt::format("-break-insert -t *{:#x}", stop["frame"]["addr"].number() + kInstructionSize));
+    return {};
+  }
+  if (program_ != 0 && stop["frame"]["func"].text == kBoundaryKernel) {
+    gdb_.Run("-break-enable " + boundary_);
     return {};
   }
   const std::string complaints = gdb_.complaints();

@@ -29,8 +29,8 @@ struct GdbProgram {
   std::function<bool()> interrupted;  // Ends any wait, where it is set.
 };
 
-// Ends gdb when it is destroyed.
-[[nodiscard]] std::unique_ptr<Transport> StartGdb(const GdbProgram& program);
+// Ends gdb when it is destroyed. `debugged` is the process that it is to attach to, if any.
+[[nodiscard]] std::unique_ptr<Transport> StartGdb(const GdbProgram& program, pid_t debugged = 0);
 
 class Gdb {
  public:

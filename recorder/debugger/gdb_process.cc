@@ -10,35 +10,77 @@
 #include "formats/error.h"
 #include "recorder/debugger/gdb.h"
 #include "recorder/descriptor.h"
+#include "recorder/janitor.h"
 #include "recorder/process.h"
 
 namespace warptape::debugger {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr std::chrono::milliseconds kTick(100);
 constexpr std::chrono::milliseconds kTimeToQuit = std::chrono::seconds(5);
+// With its process gone, cuda-gdb may wait for ever for an answer from the driver's helper.
+constexpr std::chrono::milliseconds kTimeToNoticeAnEnd = std::chrono::seconds(10);
 
-bool IsHeld(pid_t process) {
-  std::string status;
-  std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), status);
-  const std::size_t name_end = status.rfind(") ");
-  // One that has gone should have been reported too.
-  return name_end == std::string::npos || status[name_end + 2] == 't' ||
-         status[name_end + 2] == 'Z';
+// Left alone, gdb lets its process go and quits. $1 is gdb, $2 that process and $3 their temporary
+// folder. The last line does what RemoveFiles does.
+constexpr std::string_view kSeeGdbOut = R"(
+  while [ -e "/proc/$1/exe" ]; do
+    [ -e "/proc/$2/exe" ] || { sleep 1; kill -s KILL -- "-$1"; }
+    sleep 0.2
+  done
+  rm -rf -- "$3/cuda-dbg/$1" "$3/$1/session1"; rmdir -- "$3/$1")";
+
+// A gdb that is killed leaves its folder, and the driver always leaves a copy of its helper.
+void RemoveFiles(const fs::path& temporary, const std::string& gdb) {
+  std::error_code ignored;
+  fs::remove_all(temporary / "cuda-dbg" / gdb, ignored);
+  fs::remove_all(temporary / gdb / "session1", ignored);
+  rmdir((temporary / gdb).c_str());
+}
+
+// Whether each thread of the process is in one of those states, as /proc spells them.
+bool IsIn(pid_t process, std::string_view states) {
+  std::error_code gone;
+  for (fs::directory_iterator thread(fmt::format("/proc/{}/task", process), gone);
+       thread != fs::directory_iterator(); thread.increment(gone)) {
+    std::string status;
+    std::getline(std::ifstream(thread->path() / "stat"), status);
+    const std::size_t name_end = status.rfind(") ");
+    if (name_end != std::string::npos && states.find(status[name_end + 2]) == std::string::npos) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool HasEnded(pid_t process) { return IsIn(process, "ZX"); }
+// One that has ended should have been reported too.
+bool IsHeld(pid_t process) { return IsIn(process, "tZX"); }
+
+// The driver looks for gdb's pipes in its own process's temporary folder, so gdb must use that.
+std::string TemporaryFolderOf(pid_t process) {
+  const Environment theirs = Environment::Of(process);
+  return (theirs.entries.empty() ? Environment::Ours() : theirs).Get("TMPDIR").value_or("/tmp");
 }
 
 class GdbProcess : public Transport {
  public:
-  explicit GdbProcess(GdbProgram program) : program_(std::move(program)) {
-    std::array<int, 2> ends{-1, -1};
-    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
-    socket_ = Descriptor(ends[0], "connect to cuda-gdb");
-    const Descriptor theirs(ends[1], "connect to cuda-gdb");
-    process_ = Spawn{.program = program_.path,
-                     .arguments = {program_.path, "--nx", "--quiet", "--interpreter=mi3"},
-                     .environment = Environment::Ours(),
-                     .streams = theirs.get()}
-                   .Start();
+  GdbProcess(GdbProgram program, pid_t debugged)
+      : program_(std::move(program)), debugged_(debugged) {
+    auto [ours, theirs] = SocketPair();
+    socket_ = std::move(ours);
+    Spawn spawn{.program = program_.path,
+                .arguments = {program_.path, "--nx", "--quiet", "--interpreter=mi3"},
+                .environment = Environment::Ours(),
+                .streams = theirs.get()};
+    spawn.environment.Set("TMPDIR", temporary_);
+    // If we are killed, gdb must live to take its breakpoints out.
+    sigaddset(&spawn.blocked_signals, SIGPIPE);
+    process_ = spawn.Start();
+    janitor_.emplace(kSeeGdbOut, std::vector<std::string>{std::to_string(process_),
+                                                          std::to_string(debugged), temporary_});
   }
 
   // At the end of its input, gdb lets the program go and quits.
@@ -47,11 +89,13 @@ class GdbProcess : public Transport {
     while (!stalled_ && Fill(kTimeToQuit) == Filled::kMore) unread_.clear();
     kill(-process_, SIGKILL);  // Its group, since cuda-gdb may be a script.
     waitpid(process_, nullptr, 0);
+    RemoveFiles(temporary_, std::to_string(process_));
   }
 
   void WriteLine(const std::string& line) override {
     const std::string text = line + '\n';
-    if (send(socket_.get(), text.data(), text.size(), MSG_NOSIGNAL) != std::ssize(text)) {
+    if (stalled_ ||
+        send(socket_.get(), text.data(), text.size(), MSG_NOSIGNAL) != std::ssize(text)) {
       throw Error(ErrorKind::kSystem, "cuda-gdb ended unexpectedly");
     }
   }
@@ -69,6 +113,8 @@ class GdbProcess : public Transport {
         throw Error(ErrorKind::kSystem, "cuda-gdb did not answer for {} s (--debugger-timeout)",
                     program_.timeout.count());
       }
+      stalled_ = silence >= kTimeToNoticeAnEnd && debugged_ != 0 && HasEnded(debugged_);
+      if (stalled_) throw Error(ErrorKind::kSystem, "the process ended while cuda-gdb held it");
       stalled_ = program_.interrupted && program_.interrupted();
       if (stalled_) throw Error(ErrorKind::kSystem, "warptape was interrupted");
       end = unread_.find('\n', searched);
@@ -94,16 +140,19 @@ class GdbProcess : public Transport {
   }
 
   const GdbProgram program_;
+  const pid_t debugged_;
   Descriptor socket_;
   pid_t process_ = 0;
+  const std::string temporary_ = TemporaryFolderOf(debugged_);
+  std::optional<Janitor> janitor_;
   bool stalled_ = false;
   std::string unread_;
 };
 
 }  // namespace
 
-std::unique_ptr<Transport> StartGdb(const GdbProgram& program) {
-  return std::make_unique<GdbProcess>(program);
+std::unique_ptr<Transport> StartGdb(const GdbProgram& program, pid_t debugged) {
+  return std::make_unique<GdbProcess>(program, debugged);
 }
 
 }  // namespace warptape::debugger

@@ -30,11 +30,7 @@ std::string ToolResult::Failure() const {
 
 ToolResult RunTool(const std::vector<std::string>& command, std::chrono::seconds limit,
                    const std::stop_token& stop) {
-  // A child that starts while another's pipes are being made would keep those open.
-  static std::mutex starting;
-  std::unique_lock start(starting);
   target::Subprocess process(command, {.leads_group = true});
-  start.unlock();
   process.input.Close();
 
   std::mutex mutex;

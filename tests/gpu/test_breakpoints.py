@@ -56,6 +56,7 @@ def test_a_breakpoint_stop_holds_the_thread_its_block_and_global_memory(warptape
         x, y = (16 * shown["block"][i] + shown["thread"][i] for i in (0, 1))
         variables = shown["variables"]
         assert [int(variables[name]) for name in ("x", "y", "size")] == [x, y, 512]
+        assert shown["frames"][0]["inexact"]["cell"] == "extrapolated"
         assert shown["registers"]
         assert shown["origin"] == ("live" if mode else "matching-replay")
 

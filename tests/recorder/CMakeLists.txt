@@ -39,7 +39,7 @@ target_compile_definitions(recorder_test PRIVATE FATBIN_DIR="${CMAKE_CURRENT_BIN
 target_link_options(recorder_test PRIVATE LINKER:--build-id=0x74617065)
 set_source_files_properties(code_sites_test.cc PROPERTIES
   COMPILE_DEFINITIONS SAMPLE_DIR="${PROJECT_BINARY_DIR}/samples")
-add_dependencies(recorder_test halts halts-debug nested)
+add_dependencies(recorder_test halts halts-debug heat-good nested)
 
 add_library(stand_in_driver SHARED stand_in_driver.cc)
 target_link_libraries(stand_in_driver PUBLIC cuda_headers)

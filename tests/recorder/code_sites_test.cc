@@ -8,6 +8,7 @@
 
 #include "formats/demangle.h"
 #include "formats/program_code.h"
+#include "recorder/collector/variable_places.h"
 
 namespace warptape::collector {
 namespace {
@@ -28,15 +29,21 @@ Breakpoint At(std::uint64_t line, const std::string& file = "halts.cu") {
   return {.kind = Kind::kLine, .name = file, .number = line};
 }
 
+Bytes LargestImageOf(const std::string& program) {
+  const ProgramCode code(SAMPLE_DIR "/" + program);
+  Bytes largest;
+  for (const ByteView module : code.modules) {
+    Bytes image = ImagesFor(module, 90).at(0).Unpack();
+    if (image.size() > largest.size()) largest = std::move(image);
+  }
+  return largest;
+}
+
 // A run of one sample, in which every kernel but `never_launched` is launched.
 class Sample {
  public:
-  Sample(const std::string& program, const Breakpoint& breakpoint) : breakpoints_{breakpoint} {
-    const ProgramCode code(SAMPLE_DIR "/" + program);
-    for (const ByteView module : code.modules) {
-      Bytes image = ImagesFor(module, 90).at(0).Unpack();
-      if (image.size() > image_.size()) image_ = std::move(image);
-    }
+  Sample(const std::string& program, const Breakpoint& breakpoint)
+      : breakpoints_{breakpoint}, image_(LargestImageOf(program)) {
     for (const CodeMap::Function& function : map_.emplace(image_).functions()) {
       const std::string symbol(function.name);
       if (FrameName(symbol) == "never_launched" || !map_->elf().Find(".nv.constant0." + symbol))
@@ -112,6 +119,30 @@ TEST(CodeSites, CodeWithoutLinesSaysHowToGetThem) {
   EXPECT_THAT(Why("nested", At(7, "nested.cu")),
               HasSubstr("no line information. Build with -lineinfo"));
   EXPECT_THAT(Sample("nested", {.name = "grandchild"}).kernels, ::testing::Contains("parent"));
+}
+
+// For each variable that is in doubt anywhere, the lines at whose start it is.
+std::map<std::string, std::set<std::uint32_t>> DoubtsIn(const std::string& program) {
+  const Bytes image = LargestImageOf(program);
+  const CodeMap map(image);
+  VariablePlaces places(map);
+  std::map<std::string, std::set<std::uint32_t>> doubts;
+  std::set<std::uint32_t> seen;
+  for (const LineTable::Span& span : map.lines().Between(0, UINT64_MAX)) {
+    const std::uint32_t line = map.lines().rows()[span.row].line;
+    if (!seen.insert(line).second) continue;
+    for (const std::string& name : places.InDoubtAt(span.begin)) doubts[name].insert(line);
+  }
+  return doubts;
+}
+
+TEST(VariablePlaces, OneArmOfAChoiceIsInDoubtOnceThePathsHaveMet) {
+  EXPECT_THAT(DoubtsIn("heat-good"),
+              ElementsAre(::testing::Pair("cell", ElementsAre(36, 37, 38, 39, 41, 42, 43))));
+}
+
+TEST(VariablePlaces, ALoopsVariablesAreNotInDoubt) {
+  EXPECT_THAT(DoubtsIn("halts-debug"), IsEmpty());
 }
 
 }  // namespace

@@ -89,6 +89,28 @@ TEST(BreakpointRun, ARealConversationGivesAHaltInEachLaunch) {
   EXPECT_EQ(halts.taken[2].threads.at(0).frames.at(0).line, 42);
 }
 
+// Runs a replay whose one breakpoint has no place, up to that stop.
+BreakpointRun::End RunReplayTo(const std::string& stop, Lines& commands) {
+  Gdb gdb(std::make_unique<Playback>(Lines{"1^done", "2^running", stop}, commands));
+  Halts halts({"a.cu", 7});
+  const Breakpoint breakpoint{};
+  Progress progress;
+  return BreakpointRun(gdb, 0, {&breakpoint, 1}, {&progress, 1}, halts).Run();
+}
+
+TEST(BreakpointRun, AReplayIsRunToItsEndAndNeverDetached) {
+  Lines commands;
+  EXPECT_EQ(RunReplayTo(R"(*stopped,reason="exited-normally")", commands),
+            BreakpointRun::End::kExited);
+  EXPECT_EQ(commands.back(), "2-exec-continue");
+}
+
+TEST(BreakpointRun, AStopWithoutAReasonMeansThatHitsWereLost) {
+  Lines commands;
+  EXPECT_THAT([&] { RunReplayTo(R"(*stopped,frame={func="poll"},thread-id="3")", commands); },
+              ThrowsMessage<Error>(HasSubstr("without its breakpoints")));
+}
+
 TEST(BreakpointRun, ALocationStaysText) {
   for (const auto& [site, command] : std::map<Site, std::string>{
            {{"a \"b\".cu", 7}, R"(1-break-insert --source "a \"b\".cu" --line 7)"},

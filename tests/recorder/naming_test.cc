@@ -61,7 +61,7 @@ TEST(Selection, RangeFiltersFollowNestingKindAndDomain) {
 TEST(TapeNames, EachProcessGetsANameOfItsOwn) {
   const TemporaryFolder folder;
   const auto names = [&](const char* output, bool in_job) {
-    TapeNames tapes(folder / output);
+    TapeNames tapes(folder / output, /*is_pattern=*/true);
     std::vector<std::string> created;
     for (int i = 0; i < 2; ++i) {
       created.push_back(
@@ -74,6 +74,10 @@ TEST(TapeNames, EachProcessGetsANameOfItsOwn) {
   EXPECT_THAT(names("b.wtape", true), ElementsAre("b.rank0.wtape", "b.rank1.wtape"));
   EXPECT_THAT(names("%r-%p-100%%", true), ElementsAre("0-70-100%", "1-71-100%"));
   EXPECT_THAT(names("%h.%r", true), ElementsAre(HostName() + ".0", HostName() + ".1"));
+}
+
+TEST(TapeNames, ANameThatIsNoPatternKeepsItsPercentSigns) {
+  EXPECT_EQ(TapeNames("100%r%%.wtape", /*is_pattern=*/false).Take(70, 1, false), "100%r%%.wtape");
 }
 
 TEST(TapeNames, AJobOfOneHasNoRanks) {

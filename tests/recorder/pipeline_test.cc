@@ -2,7 +2,6 @@
 // the tests that run under ThreadSanitizer.
 #include <capnp/serialize.h>
 #include <gtest/gtest.h>
-#include <sys/socket.h>
 
 #include <random>
 #include <thread>
@@ -137,9 +136,8 @@ class MadeUpProcess {
  public:
   // Gives the collector's end.
   Descriptor Connect() {
-    std::array<int, 2> ends{-1, -1};
-    socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data());
-    socket_ = Descriptor(ends[0], "connect");
+    auto [ours, theirs] = SocketPair();
+    socket_ = std::move(ours);
     SendByte(socket_, pipe_.descriptor().get());
     for (std::uint32_t gpu = 1; gpu <= kGpus; ++gpu) {
       SendByte(socket_, SharedMemory<Ring>().descriptor().get());
@@ -155,7 +153,7 @@ class MadeUpProcess {
     report->initKernel().setContext(1);
     report->getKernel().initDefinition().setId(1);
     Send(report);
-    return {ends[1], "connect"};
+    return std::move(theirs);
   }
 
   void Run(std::uint32_t gpu, Ring& ring) {

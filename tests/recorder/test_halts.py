@@ -1,8 +1,13 @@
 """Breakpoints, crashes and attaching, as far as they go without a GPU."""
 
+import os
+import shutil
 import subprocess
 
 import pytest
+
+from support.kills import Family
+from support.sshd import wait_until
 
 OUTPUT = "6 launches, refusal 1, next 1\n"
 
@@ -56,6 +61,14 @@ def test_a_wrong_table_names_its_line_before_the_run(record, tmp_path, table, li
     assert not (tmp_path / "run.wtape").exists()
 
 
+def debugged_by(folder, script, timeout=0.3):
+    """The options for a live breakpoint, with a shell script in place of cuda-gdb."""
+    gdb = folder / "cuda-gdb"
+    gdb.write_text(f"#!/bin/sh\n{script}\n")
+    gdb.chmod(0o755)
+    return ["--env", f"PATH={folder}", "--debugger-timeout", timeout, "--break", "host:main"]
+
+
 @pytest.mark.parametrize(
     ("script", "complaint"),
     [("", "ended unexpectedly"), ("exec /bin/sleep 600", "did not answer for 0.3 s")],
@@ -63,16 +76,50 @@ def test_a_wrong_table_names_its_line_before_the_run(record, tmp_path, table, li
 def test_a_cuda_gdb_that_dies_or_stalls_costs_only_the_breakpoints(
     warptape, record, tmp_path, script, complaint
 ):
-    gdb = tmp_path / "cuda-gdb"
-    gdb.write_text(f"#!/bin/sh\n{script}\n")
-    gdb.chmod(0o755)
-    options = ["--env", f"PATH={tmp_path}", "--debugger-timeout", 0.3, "--break", "host:main"]
-    result = record(*options, status=125)
+    result = record(*debugged_by(tmp_path, script), status=125)
     assert result.stdout == OUTPUT
     assert f"could not attach to the program: cuda-gdb {complaint}" in result.stderr
     info = warptape.json("info", "run.wtape")
     assert info["complete"]
     assert any(complaint in gap["reason"] for gap in info["gaps"])
+
+
+# What cuda-gdb and the driver make, by a cuda-gdb that then stalls.
+LITTER = """
+mkdir -p "$TMPDIR/cuda-dbg/$$/session1" "$TMPDIR/$$/session1"
+touch "$TMPDIR/$$/session1/NvDebugAgent" started
+exec sleep 600"""
+
+
+def test_cuda_gdb_gets_the_programs_temporary_folder_and_leaves_nothing_in_it(record, tmp_path):
+    (tmp_path / "theirs").mkdir()
+    options = ["--env", f"TMPDIR={tmp_path}/theirs", *debugged_by(tmp_path, LITTER, 2)]
+    record(*options, status=125)
+    assert [path.name for path in (tmp_path / "theirs").rglob("*")] == ["cuda-dbg"]
+
+
+def test_a_killed_recorder_leaves_neither_a_stalled_cuda_gdb_nor_its_files(
+    warptape, program, tmp_path
+):
+    command = warptape.command("record", *debugged_by(tmp_path, LITTER, 600), "--", program)
+    with Family() as family:
+        started = {"cwd": tmp_path, "env": os.environ | family.variables}
+        with subprocess.Popen(command, **started, stdout=subprocess.PIPE, text=True) as recorder:
+            wait_until((tmp_path / "started").exists, "cuda-gdb starts")
+            recorder.kill()
+            assert recorder.stdout.read() == OUTPUT
+        family.assert_nothing_left()
+
+
+def test_a_program_that_waits_for_its_dead_debugger_is_ended(record, build, tmp_path):
+    # A process that has this library is in the debugger's hands.
+    library = tmp_path / "libcudadebugger.so.1"
+    shutil.copy(build / "tests" / "recorder" / "stand-in" / "libcuda.so.1", library)
+    options = ["--env", f"LD_PRELOAD={library}", *debugged_by(tmp_path, "")]
+    never_ends, kept_open = os.pipe()
+    with os.fdopen(never_ends) as stdin, os.fdopen(kept_open, "w"):
+        result = record(*options, arguments=[1, "wait"], stdin=stdin, status=137)
+    assert "did not go on without cuda-gdb" in result.stderr
 
 
 def test_a_host_crash_leaves_a_whole_tape_its_signal_and_its_stack(warptape, record):

@@ -103,6 +103,13 @@ def test_a_recorder_that_is_killed_before_any_gpu_work_leaves_a_tape(warptape, t
     assert not warptape.json("info", "run.wtape")["complete"]
 
 
+def test_the_status_is_the_programs_even_where_nobody_reads_our_messages(warptape):
+    unread, ours = os.pipe()
+    os.close(unread)
+    with os.fdopen(ours, "w") as errors:
+        trace(warptape, "sh", "-c", "exit 3", capture_output=False, stderr=errors, status=3)
+
+
 def test_a_job_leaves_only_its_ranks_tapes(warptape, program, tmp_path):
     trace(warptape, "env", "WORLD_SIZE=2", "RANK=1", program)
     assert [path.name for path in tmp_path.iterdir()] == ["run.rank1.wtape"]

@@ -132,7 +132,9 @@ class Family:
         while left := self.processes() or self.processes():
             assert time.monotonic() < deadline, f"left behind: {left}"
             time.sleep(0.02)
-        assert list(Path(self._temporary.name).iterdir()) == []
+        # The script that starts cuda-gdb always leaves an empty folder in there.
+        theirs = Path(self._temporary.name, "cuda-dbg")
+        assert [p for p in theirs.parent.rglob("*") if theirs not in (p, p.parent)] == []
         assert [path for path in self._shared if path.exists()] == []
 
 

@@ -54,10 +54,10 @@ test("a tape opens at its first breakpoint, with source, variables and registers
   assert.match(content.split("\n")[shown.line - 1], /next\[cell\] =/);
 
   const locals = await client.scope("Locals");
-  for (const name of ["here", "around", "cell"])
+  for (const name of ["here", "around", "row"])
     assert.equal(locals[name].value, shown.variables[name]);
   assert.match(locals.plate.value, /f32\[262144\]$/);
-  assert.equal(await client.value("plate[cell]"), shown.variables.here);
+  assert.equal(await client.value("plate[x]"), shown.variables.here);
   assert.equal(Number((await client.scope("Registers")).R1.value), shown.registers[1]);
   assert.equal(Number(await client.value("$R1")), shown.registers[1]);
   const { shared } = await client.scope("Shared and local memory");

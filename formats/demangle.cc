@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 
+#include <charconv>
 #include <cstdlib>
 #include <memory>
 
@@ -16,6 +17,23 @@ void DropGroup(std::string_view& text, char open, char close) {
   }
 }
 
+// libstdc++ refuses a symbol of over 1,024 bytes, as CUTLASS has them. Their template arguments
+// stay mangled, which still tells them apart, and the function gets its name: "ns::scale<IfEvPT_>".
+std::string WithMangledArguments(std::string_view symbol) {
+  std::string name;
+  std::string_view rest = symbol.substr(symbol.starts_with("_ZN") ? 3 : 2);
+  while (!rest.starts_with('I') || name.empty()) {
+    if (rest.starts_with('L')) rest.remove_prefix(1);  // It is static.
+    std::size_t size = 0;
+    const char* const begin = std::to_address(rest.begin());
+    rest.remove_prefix(std::from_chars(begin, begin + rest.size(), size).ptr - begin);
+    if (size == 0 || size > rest.size()) return std::string(symbol);
+    name.append(name.empty() ? "" : "::").append(rest.substr(0, size));
+    rest.remove_prefix(size);
+  }
+  return name.append("<").append(rest).append(">");
+}
+
 }  // namespace
 
 std::string Demangle(std::string_view symbol) {
@@ -24,7 +42,7 @@ std::string Demangle(std::string_view symbol) {
   if (!symbol.starts_with("_Z")) return text;
   const std::unique_ptr<char, decltype(&std::free)> demangled(
       abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr), std::free);
-  return demangled ? demangled.get() : text;
+  return demangled ? demangled.get() : WithMangledArguments(symbol);
 }
 
 std::string_view FunctionName(std::string_view demangled) {

@@ -5,6 +5,7 @@
 
 #include "formats/archive_layout.h"
 #include "formats/input_limits.h"
+#include "formats/missing_bytes.h"
 
 namespace warptape {
 namespace {
@@ -144,6 +145,12 @@ std::optional<Gap> Tape::ReadChunk(const Fingerprint& fingerprint, std::span<std
   }
   if (lender_ != nullptr) return lender_->ReadChunk(fingerprint, out);
   if (definitions_.run.getLevel() >= schema::Level::FULL) {
+    // A walk files each chunk under its first bytes unchecked, so damage there hides the chunk.
+    const auto excuses = [](const Gap& gap) { return gap.reason.starts_with(kMissingBytes); };
+    if (salvage_.tell && !index_.chunks.empty() &&
+        std::ranges::none_of(definitions_.gaps, excuses)) {
+      PassOver({ErrorKind::kDamaged, "{} is damaged: a chunk has lost its name", name()});
+    }
     return Gap{.reason = fmt::format("{} lacks the bytes of a chunk that it names", name())};
   }
   return Gap{.reason =

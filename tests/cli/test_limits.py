@@ -102,7 +102,8 @@ TAPES = {
 @pytest.mark.parametrize("says", TAPES)
 def test_a_tape_that_claims_too_much_is_refused(warptape, tmp_path, says):
     (tmp_path / "bomb.wtape").write_bytes(tape(*TAPES[says]()))
-    assert says in refusal(warptape, "check", "bomb.wtape")
+    # `check` would answer from the rest of a tape that is only damaged.
+    assert says in refusal(warptape, "info" if "malformed" in says else "check", "bomb.wtape")
 
 
 def test_a_record_of_the_wrong_type_is_damage_on_any_thread(warptape, tmp_path):
@@ -156,7 +157,7 @@ def fat_binary(size):
 
 
 def cubin():
-    return dumps.Dump("light").all(dumps.IMAGE)[-1].data
+    return dumps.Dump("misaligned").all(dumps.IMAGE)[-1].data
 
 
 IMPORT, DOCTOR = ["import", "-o", "out"], ["doctor"]
@@ -166,7 +167,10 @@ FILES = {
     "of memory to import": (IMPORT, lambda: npy((2**30, 2**30))),
     "sections in one ELF": (IMPORT, lambda: with_sections(dumps.bytes_of("light"), 2**40)),
     "bytes of registers": (IMPORT, functools.partial(with_section_size, dumps.REGISTERS, 2**60)),
-    "bytes in one module": (IMPORT, functools.partial(with_section_size, dumps.IMAGE, 2**31)),
+    "bytes in one module": (
+        IMPORT,
+        functools.partial(with_section_size, dumps.PLACED_IMAGE, 2**31),
+    ),
     "bytes in one table": (IMPORT, functools.partial(with_section_size, dumps.WARPS, 2**26)),
     "sections in one ELF file": (DOCTOR, lambda: with_sections(cubin(), 2**40)),
     "one module or other": (DOCTOR, lambda: fat_binary(4096 * MIB)),

@@ -15,6 +15,8 @@ namespace {
 constexpr std::size_t kMaxPlanes = 8;
 // Below this, the planes' own headers cost more than splitting saves.
 constexpr std::size_t kSmallestSplit = 4096;
+// Below this, a table of codes saves a few bytes, and takes longer to read than all else.
+constexpr std::size_t kSmallestCoded = 512;
 
 // Added to the number of planes where the last is stored as nibbles.
 constexpr std::uint8_t kNibbles = 0x10;
@@ -26,7 +28,9 @@ struct Layout {
 
 // Samples which bytes of each 8-byte word are as good as random. Their period is the element size.
 Layout ChooseLayout(ByteView chunk, Content content) {
-  if (content == Content::kFile || chunk.size() < kSmallestSplit) return {};
+  if (content == Content::kFile) return {};
+  if (chunk.size() < kSmallestCoded) return {.effort = {Effort::kRepeatsOnly}};
+  if (chunk.size() < kSmallestSplit) return {};
   constexpr std::size_t kSamples = 256;
   // Uniform bytes give kSamples² / 512 equal pairs on average, with a deviation near 11.
   constexpr std::size_t kMostPairsInNoise = 192;

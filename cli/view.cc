@@ -56,12 +56,12 @@ void OpenBrowser(const Addresses& addresses, std::optional<target::Subprocess>& 
   }
 }
 
-// A full read takes every core for seconds. At a low priority, it does not slow the next step.
+// A full read takes every core for seconds. At a lower priority, the next step goes first.
 std::string InBackground(const std::function<std::string()>& work) {
   const auto politely = [&] {
 #ifdef __linux__
     // It holds for this thread and those that it starts. None can take it back, hence a new one.
-    setpriority(PRIO_PROCESS, 0, 19);
+    setpriority(PRIO_PROCESS, 0, 5);
 #endif
     return work();
   };

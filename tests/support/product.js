@@ -6,7 +6,8 @@ import { join } from "node:path";
 
 export const root = join(import.meta.dirname, "../..");
 export const build = join(root, "build");
-const variant = process.env.WARPTAPE_SANITIZED ? "sanitize" : "";
+export const sanitized = Boolean(process.env.WARPTAPE_SANITIZED);
+const variant = sanitized ? "sanitize" : "";
 export const program = join(build, variant, "bin/warptape");
 
 /** @param {string} name */

@@ -7,7 +7,7 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { madeUp, sample, scratch, warptape, warptapeJson } from "../support/product.js";
+import { madeUp, sample, sanitized, scratch, warptape, warptapeJson } from "../support/product.js";
 import { browserPath, launch, newPage, serve, settled } from "../support/viewer.js";
 
 const heat = [sample("heat-good"), sample("heat-bad")];
@@ -258,7 +258,8 @@ describe("in a browser", { skip: !browserPath && "there is no Chromium" }, () =>
     await sees(page, ".stop-title", "sum_rows");
   });
 
-  test("large buffers give the divergence and a sample at first, and then all", async (t) => {
+  const plain = { skip: sanitized && "it takes minutes there" };
+  test("large buffers give the divergence and a sample first, and then all", plain, async (t) => {
     const gate = new EventEmitter();
     const released = once(gate, "open");
     await tab.page.route(/effort=full/, (route) => released.then(() => route.continue()));

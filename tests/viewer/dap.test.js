@@ -9,6 +9,7 @@ import {
   peakMegabytes,
   program,
   sample,
+  sanitized,
   warptape,
   warptapeJson,
 } from "../support/product.js";
@@ -167,7 +168,8 @@ test("thousands of buffers come in pages, and a name of 4 kB is abridged", async
   assert.match(description, /^stop 0: after void lib::Kernel<.{20,160}\(float\*, long\)$/);
 });
 
-test("hovering over a buffer of 16 GiB takes no more memory each time", async (t) => {
+const plain = { skip: sanitized && "ASan keeps what is freed" };
+test("hovering over a buffer of 16 GiB takes no more memory each time", plain, async (t) => {
   const client = await editor(t);
   await client.open(madeUp("empty", 16));
   await client.value("arg0");

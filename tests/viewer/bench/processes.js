@@ -56,7 +56,7 @@ export async function timeQueries(pair, cpu) {
   };
   for (const name of ["start", "info", "stop"]) await timed(name, {}, "open");
   const report = await timed("report");
-  if (report.sampled) await timed("report", { effort: "full" }, "report");
+  await timed("report", { effort: "full" }, "totals");
   for (const name of ["timeline", "kernels", "errors"]) await timed(name);
   let stop = await timed("stop", { stop: report.first_divergence.stop_a }, "jump");
   await timed("search", { stop: stop.stop, text: "no such name" });

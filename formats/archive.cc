@@ -106,9 +106,11 @@ std::optional<std::string> Archive::BaselineOf(const std::string& series) const 
     if (path.extension() == ".approved" && fs::is_regular_file(path)) last = std::max(last, path);
   }
   if (last.empty()) return {};
-  std::string entry(AsText(File::Open(last).ReadAll()));
-  entry.erase(entry.find_last_not_of("\r\n") + 1);
-  if (entry.empty() || SeriesOf(entry) != series) {
+  std::string text(AsText(File::Open(last).ReadAll()));
+  std::erase(text, '\r');
+  // It has the name twice, since one flipped bit could give that of another night.
+  std::string entry = text.substr(0, text.find('\n'));
+  if (entry.empty() || text != fmt::format("{0}\n{0}\n", entry) || SeriesOf(entry) != series) {
     throw Error(ErrorKind::kDamaged, "{} is damaged: it names no entry of {}", last.string(),
                 series);
   }

@@ -212,7 +212,7 @@ void ArchiveWriter::Approve(const std::string& entry) const {
   const DraftFolder drafts(root);
   for (bool published = false; !published;) {
     File draft = File::Create(drafts.path() / "baseline", Overwrite::kNo);
-    draft.Append(AsBytes(std::string_view(entry + "\n")));
+    draft.Append(AsBytes(fmt::format("{0}\n{0}\n", entry)));
     published = Publish(std::move(draft), folder / fmt::format("{:08}.approved", ++number));
   }
 }

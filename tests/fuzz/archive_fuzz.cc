@@ -69,7 +69,7 @@ Bytes MutateArchive(ByteView bytes, unsigned seed) {
       for (const fs::path& pack : PacksOf(folder.path())) files.pack = File::Open(pack).ReadAll();
       files.tape = File::Open(archive.TapePath("case/1")).ReadAll();
       files.baseline.clear();
-      Append(files.baseline, AsBytes(std::string_view("case/1\n")));
+      Append(files.baseline, AsBytes(std::string_view("case/1\ncase/1\n")));
     });
   } else if (seed % 16 == 0 && !files.baseline.empty()) {
     files.baseline[seed / 16 % files.baseline.size()] = static_cast<std::byte>(seed >> 16);

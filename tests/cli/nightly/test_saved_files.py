@@ -3,9 +3,7 @@
 import pytest
 
 PLAN = '# Größe\n[record]\nlevel = "full"\n\n[compare]\nrtol = 0.9\n'
-SUITE = (
-    '# Größe\ntiming = "off"\nfiles = ["made-up"]\n[[case]]\nname = "größe"\nrun = ["./heat"]\n'
-)
+SUITE = '# Größe\ntiming = "off"\nfiles = ["made-up"]\n[[case]]\nname = "größe"\nrun = ["./heat"]\n'
 TARGETS = '# Größe\n[lab]\nhost = "gpubox"\n\n[other]\ncwd = "/größe"\n'
 
 ALIKE = {

@@ -121,6 +121,16 @@ def test_a_case_can_turn_off_what_the_suite_turns_on(suite):
     assert "--until-nan" not in (suite.folder / "plain.command").read_text()
 
 
+def test_a_damaged_approval_does_not_pass_for_another_nights(suite, warptape):
+    suite.write(heat="")
+    other = suite(status=3)["heat"]["entry"]
+    approved = suite("--approve")["heat"]["entry"]
+    [approval] = suite.archive.rglob("*.approved")
+    approval.write_text(approval.read_text().replace(approved, other, 1))
+    assert "is damaged" in suite(status=2)["heat"]["lines"][0]
+    warptape("archive", "verify", suite.archive, status=2)
+
+
 def test_the_last_night_of_each_case_is_approved(suite):
     suite.write(heat="", scan="")
     first = suite(status=3)

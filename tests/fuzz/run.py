@@ -146,9 +146,12 @@ def passes(name, seconds):
         corpus.mkdir(parents=True)
         SEEDERS[name](corpus)
     limits = [f"-max_total_time={seconds}", "-timeout=5", "-malloc_limit_mb=1024"]
-    limits += ["-close_fd_mask=1", "-max_len=100000"] if name in ("tape", "archive") else ["-close_fd_mask=1"]
+    if name in ("tape", "archive"):
+        limits.append("-max_len=100000")  # Room for a tape to grow.
     command = [BUILD / "bin" / f"{name}_fuzz", corpus, f"-artifact_prefix={BUILD}/{name}-"]
-    result = subprocess.run([*command, *limits], stderr=subprocess.PIPE, check=False)
+    result = subprocess.run(
+        [*command, *limits, "-close_fd_mask=1"], stderr=subprocess.PIPE, check=False
+    )
     lines = result.stderr.decode(errors="replace").splitlines()
     print(f"{name}:", "\n".join(lines[-1:] if result.returncode == 0 else lines[-70:]), flush=True)
     return result.returncode == 0

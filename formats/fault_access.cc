@@ -1,7 +1,8 @@
 #include "formats/fault_access.h"
 
 #include <algorithm>
-#include <charconv>
+
+#include "formats/scan.h"
 
 namespace warptape {
 namespace {
@@ -37,16 +38,13 @@ struct Sass {
   std::string modifiers;
 };
 
-// Takes `prefix` and a number from the start of `text`.
-std::optional<std::uint32_t> TakeNumber(std::string_view& text, std::string_view prefix,
-                                        int base = 10) {
-  if (!text.starts_with(prefix)) return {};
-  std::uint32_t number = 0;
-  const char* const begin = std::to_address(text.begin());
-  const auto [end, error] =
-      std::from_chars(begin + prefix.size(), begin + text.size(), number, base);
-  if (error != std::errc{}) return {};
-  text.remove_prefix(end - begin);
+// Takes `prefix` and a number from the start of `text`, or neither.
+std::optional<std::uint32_t> TakeAfter(std::string_view& text, std::string_view prefix,
+                                       int base = 10) {
+  std::string_view rest = text;
+  const auto number =
+      TakePrefix(rest, prefix) ? TakeNumber<std::uint32_t>(rest, base) : std::nullopt;
+  if (number) text = rest;
   return number;
 }
 
@@ -97,10 +95,10 @@ std::optional<FaultAccess> AccessOf(std::span<const std::string> executed) {
     return {};
   }
   std::string_view address = failed.operands.substr(open);
-  const std::optional<std::uint32_t> base = TakeNumber(address, "[R");
+  const std::optional<std::uint32_t> base = TakeAfter(address, "[R");
   if (address.starts_with(".64")) address.remove_prefix(3);
-  const std::int64_t forward = TakeNumber(address, "+0x", 16).value_or(0);
-  const std::int64_t back = TakeNumber(address, "+-0x", 16).value_or(0);
+  const std::int64_t forward = TakeAfter(address, "+0x", 16).value_or(0);
+  const std::int64_t back = TakeAfter(address, "+-0x", 16).value_or(0);
   if (!base || !address.starts_with(']')) return {};
   FaultAccess access{.base = *base,
                      .offset = forward - back,
@@ -109,14 +107,14 @@ std::optional<FaultAccess> AccessOf(std::span<const std::string> executed) {
                      .guard_negated = failed.guard.starts_with("@!")};
   const std::string_view guard = failed.guard.substr(failed.guard.find_last_of("@!") + 1);
   if (std::string_view rest = guard; !guard.empty()) {
-    access.guard = TakeNumber(rest, "P");
+    access.guard = TakeAfter(rest, "P");
     if (!access.guard) return {};
   }
 
   for (const std::string& text : executed) {
     Sass sass(text);
     const std::optional<std::uint32_t> width = ResultWidth(sass);
-    const std::optional<std::uint64_t> result = TakeNumber(sass.result, "R");
+    const std::optional<std::uint64_t> result = TakeAfter(sass.result, "R");
     if (!width || (*width != 0 && result && *result < *base + 2ULL && *base < *result + *width) ||
         (access.guard && sass.operands.find(guard) != std::string_view::npos)) {
       return {};

@@ -1,12 +1,13 @@
 #include "formats/ptx.h"
 
 #include <algorithm>
-#include <charconv>
+
+#include "formats/scan.h"
 
 namespace warptape {
 namespace {
 
-void Skip(std::string_view& text, std::string_view characters) {
+void SkipAny(std::string_view& text, std::string_view characters) {
   text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
 }
 
@@ -17,12 +18,9 @@ void SkipPast(std::string_view& text, char character) {
 
 // Zero where none comes next.
 template <typename Number>
-Number TakeNumber(std::string_view& text) {
-  Skip(text, " \t,");
-  Number number = 0;
-  const char* const begin = std::to_address(text.begin());
-  text.remove_prefix(std::from_chars(begin, begin + text.size(), number).ptr - begin);
-  return number;
+Number TakeField(std::string_view& text) {
+  SkipAny(text, " \t,");
+  return TakeNumber<Number>(text).value_or(0);
 }
 
 // From `.visible .entry name(` or `.func (.param .b32 result) name(`.
@@ -31,22 +29,22 @@ std::string_view DeclaredFunction(std::string_view line) {
   if (at == std::string_view::npos) return {};
   line.remove_prefix(at);
   SkipPast(line, ' ');
-  Skip(line, " \t");
+  SkipAny(line, " \t");
   if (line.starts_with('(')) SkipPast(line, ')');
-  Skip(line, " \t");
+  SkipAny(line, " \t");
   return line.substr(0, line.find_first_of("( \t;"));
 }
 
 // From ` 1 "path", modified, size`, whose last two are optional.
 std::pair<std::uint32_t, SourceFile> ParseFile(std::string_view rest) {
-  const auto number = TakeNumber<std::uint32_t>(rest);
+  const auto number = TakeField<std::uint32_t>(rest);
   SkipPast(rest, '"');
   const std::string_view path = rest.substr(0, rest.find('"'));
   SkipPast(rest, '"');
   return {number,
           {.path = NormalPath(path),
-           .modified = TakeNumber<std::uint64_t>(rest),
-           .size = TakeNumber<std::uint64_t>(rest)}};
+           .modified = TakeField<std::uint64_t>(rest),
+           .size = TakeField<std::uint64_t>(rest)}};
 }
 
 }  // namespace
@@ -67,14 +65,14 @@ PtxOutline::PtxOutline(std::string_view text) {
   std::int64_t depth = 0;
   for (std::string_view code : LinesOf(text.substr(0, text.find('\0')))) {
     place.text = code;
-    Skip(code, " \t");
+    SkipAny(code, " \t");
     if (code.starts_with(".file")) {
       files.insert(ParseFile(code.substr(5)));
       code = {};
     } else if (code.starts_with(".loc ") || code.starts_with(".loc\t")) {
       code.remove_prefix(4);
-      place.file = TakeNumber<std::uint32_t>(code);
-      place.line = TakeNumber<std::uint32_t>(code);
+      place.file = TakeField<std::uint32_t>(code);
+      place.line = TakeField<std::uint32_t>(code);
     }
     lines.push_back(place);
     const auto number = static_cast<std::uint32_t>(lines.size());

@@ -1,26 +1,11 @@
 #include "replay/sanitizer.h"
 
-#include <charconv>
+#include "formats/scan.h"
 
 namespace warptape::replay {
 namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
-
-bool Skip(std::string_view& text, std::string_view prefix) {
-  const bool found = text.starts_with(prefix);
-  if (found) text.remove_prefix(prefix.size());
-  return found;
-}
-
-template <typename T>
-std::optional<T> TakeNumber(std::string_view& text) {
-  T number = 0;
-  const int base = Skip(text, "0x") ? 16 : 10;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base);
-  text = {end, text.end()};
-  return error == std::errc{} ? std::optional(number) : std::nullopt;
-}
 
 std::string_view After(std::string_view text, std::string_view mark) {
   const std::size_t at = text.find(mark);
@@ -32,10 +17,10 @@ std::optional<std::array<std::uint32_t, 3>> IndexAfter(std::string_view line,
   std::string_view rest = After(line, mark);
   std::array<std::uint32_t, 3> index{};
   for (std::uint32_t& part : index) {
-    const auto number = TakeNumber<std::uint32_t>(rest);
+    const auto number = TakeDecimalOrHex<std::uint32_t>(rest);
     if (!number) return {};
     part = *number;
-    Skip(rest, ",");
+    TakePrefix(rest, ",");
   }
   return index;
 }
@@ -47,13 +32,13 @@ SanitizerFinding::Place ParsePlace(std::string_view text) {
   const std::size_t colon = text.rfind(':');
   if (const std::size_t in = text.find(" in "); in != kNone && colon != kNone && in + 4 <= colon) {
     std::string_view line = text.substr(colon + 1);
-    place.line = TakeNumber<std::uint32_t>(line).value_or(0);
+    place.line = TakeDecimalOrHex<std::uint32_t>(line).value_or(0);
     place.file = text.substr(in + 4, colon - in - 4);
     text = text.substr(0, in);
   }
   if (const std::size_t plus = text.rfind("+0x"); plus != kNone) {
     std::string_view offset = text.substr(plus + 1);
-    place.offset = TakeNumber<std::uint64_t>(offset);
+    place.offset = TakeDecimalOrHex<std::uint64_t>(offset);
     text = text.substr(0, plus);
   }
   place.function = text;
@@ -73,22 +58,23 @@ SanitizerFinding Begin(std::string_view line) {
     AddAccess(first, finding);
   }
   std::string_view size = After(line, " of size ");
-  finding.size = TakeNumber<std::uint32_t>(size).value_or(0);
+  finding.size = TakeDecimalOrHex<std::uint32_t>(size).value_or(0);
   finding.writes = line.find(" write ") != kNone || line.find(" atomic ") != kNone;
   return finding;
 }
 
 void Continue(std::string_view line, SanitizerFinding& finding) {
   if (finding.is_race) {
-    if (Skip(line, "and ")) AddAccess(line, finding);
-  } else if (Skip(line, "at ") || Skip(line, "Device Frame: ")) {
+    if (TakePrefix(line, "and ")) AddAccess(line, finding);
+  } else if (TakePrefix(line, "at ") || TakePrefix(line, "Device Frame: ")) {
     finding.places.push_back(ParsePlace(line));
   } else if (line.starts_with("by thread (")) {
     finding.thread = IndexAfter(line, "by thread (");
     finding.block = IndexAfter(line, "in block (");
-  } else if (Skip(line, "Access to ") || Skip(line, "Access at ") || Skip(line, "Address ")) {
-    finding.address = TakeNumber<std::uint64_t>(line);
-    Skip(line, " ");
+  } else if (TakePrefix(line, "Access to ") || TakePrefix(line, "Access at ") ||
+             TakePrefix(line, "Address ")) {
+    finding.address = TakeDecimalOrHex<std::uint64_t>(line);
+    TakePrefix(line, " ");
     finding.why = line;
   }
 }
@@ -102,12 +88,12 @@ SanitizerReport ParseSanitizerLog(std::string_view log) {
     std::string_view line = log.substr(0, log.find('\n'));
     log.remove_prefix(std::min(log.size(), line.size() + 1));
     if (line.ends_with('\r')) line.remove_suffix(1);
-    if (!Skip(line, "========= ") || line.empty() || line == "COMPUTE-SANITIZER") continue;
+    if (!TakePrefix(line, "========= ") || line.empty() || line == "COMPUTE-SANITIZER") continue;
     if (line.starts_with(' ')) {
       line.remove_prefix(std::min(line.size(), line.find_first_not_of(' ')));
       if (!records.empty()) Continue(line, records.back());
     } else if (std::string_view summary = After(line, " SUMMARY: "); !summary.empty()) {
-      if (!report.errors) report.errors = TakeNumber<std::uint64_t>(summary);
+      if (!report.errors) report.errors = TakeDecimalOrHex<std::uint64_t>(summary);
     } else {
       records.push_back(Begin(line));
     }

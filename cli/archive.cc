@@ -9,7 +9,7 @@
 #include "cli/print.h"
 #include "formats/archive_layout.h"
 #include "formats/archive_pruning.h"
-#include "inspect/array_files.h"
+#include "formats/whole_file.h"
 #include "inspect/diff/jobs.h"
 #include "inspect/text.h"
 #include "inspect/verify.h"

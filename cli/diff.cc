@@ -6,6 +6,7 @@
 #include "cli/print.h"
 #include "cli/view_page.h"
 #include "formats/archive_layout.h"
+#include "formats/whole_file.h"
 #include "inspect/array_files.h"
 #include "inspect/diff/arrays.h"
 #include "inspect/diff/jobs.h"

@@ -6,8 +6,8 @@
 #include "cli/export_trace.h"
 #include "cli/options.h"
 #include "cli/print.h"
+#include "formats/whole_file.h"
 #include "inspect/array_export.h"
-#include "inspect/array_files.h"
 #include "inspect/code_files.h"
 
 namespace warptape::cli {

@@ -4,7 +4,7 @@
 
 #include "cli/print.h"
 #include "cli/wording.h"
-#include "inspect/array_files.h"
+#include "formats/whole_file.h"
 #include "inspect/run_facts.h"
 #include "inspect/text.h"
 #include "inspect/trace.h"

@@ -3,6 +3,7 @@
 #include "cli/print.h"
 #include "cli/source_folders.h"
 #include "formats/dump_import.h"
+#include "formats/whole_file.h"
 #include "inspect/array_files.h"
 
 namespace warptape::cli {

@@ -11,7 +11,7 @@
 #include "cli/show_halt.h"
 #include "cli/view_page.h"
 #include "cli/wording.h"
-#include "inspect/array_files.h"
+#include "formats/whole_file.h"
 #include "inspect/halt.h"
 #include "inspect/run_facts.h"
 #include "inspect/text.h"

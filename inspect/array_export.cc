@@ -5,7 +5,7 @@
 
 #include "formats/npy.h"
 #include "formats/parallel.h"
-#include "inspect/array_files.h"
+#include "formats/whole_file.h"
 
 namespace warptape {
 namespace {

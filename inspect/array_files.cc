@@ -1,8 +1,8 @@
 #include "inspect/array_files.h"
 
 #include "formats/parallel.h"
-#include "formats/random_name.h"
 #include "formats/tape_writer.h"
+#include "formats/whole_file.h"
 
 namespace warptape {
 namespace {
@@ -48,24 +48,6 @@ void WriteImport(const Array& array, TapeWriter& writer) {
 }
 
 }  // namespace
-
-void WriteWhole(const std::filesystem::path& path, Overwrite overwrite,
-                const std::function<void(File)>& write) {
-  std::error_code error;
-  if (std::filesystem::is_other(path, error)) return write(File::Create(path, overwrite));
-  // What is replaced may be the very file that is being read, and must survive a failure.
-  const bool replaces = overwrite == Overwrite::kYes && std::filesystem::exists(path, error);
-  std::filesystem::path draft = path;
-  if (replaces) draft += "." + RandomName() + ".part";
-  File file = File::Create(draft, Overwrite::kNo);
-  try {
-    write(std::move(file));
-    if (replaces) std::filesystem::rename(draft, path);
-  } catch (...) {
-    std::filesystem::remove(draft, error);
-    throw;
-  }
-}
 
 void ImportArray(const Array& array, const std::filesystem::path& path, Overwrite overwrite) {
   WriteWhole(path, overwrite, [&](File file) {

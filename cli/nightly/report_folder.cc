@@ -6,7 +6,7 @@
 #include "cli/junit.h"
 #include "cli/nightly/report.h"
 #include "cli/print.h"
-#include "inspect/array_files.h"
+#include "formats/whole_file.h"
 #include "recorder/target/local_files.h"
 
 namespace warptape::cli::nightly {

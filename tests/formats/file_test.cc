@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "formats/temporary_folder.h"
+#include "formats/whole_file.h"
 
 namespace warptape::testing {
 namespace {
@@ -20,6 +21,20 @@ TEST(File, KeepsAnExistingFileUnlessToldToOverwrite) {
   EXPECT_EQ(AsText(File::Open(folder / "a").ReadAll()), "first");
   File::Create(folder / "a", Overwrite::kYes).Append(AsBytes("2nd"));
   EXPECT_EQ(AsText(File::Open(folder / "a").ReadAll()), "2nd");
+}
+
+TEST(WriteWhole, ShowsNothingUnderTheNameUntilAllIsWritten) {
+  const TemporaryFolder folder;
+  WriteWhole(folder / "a", Overwrite::kNo, [&](File file) {
+    file.Append(AsBytes("whole"));
+    EXPECT_FALSE(fs::exists(folder / "a"));
+  });
+  EXPECT_THAT([&] { WriteWhole(folder / "a", Overwrite::kNo, [](const File&) { FAIL(); }); },
+              ThrowsMessage<Error>(HasSubstr("--force")));
+  const auto fail = [](const File&) { throw Error(ErrorKind::kSystem, "no room"); };
+  EXPECT_THROW(WriteWhole(folder / "a", Overwrite::kYes, fail), Error);
+  EXPECT_EQ(AsText(File::Open(folder / "a").ReadAll()), "whole");
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
 }
 
 TEST(File, OnlyTheOwnerCanReadWhatWasWritten) {

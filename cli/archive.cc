@@ -20,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 using std::chrono::nanoseconds;
 
-struct Request {
+struct ArchiveRequest {
   std::string folder;
   std::vector<std::string> tapes;
   // For `add` and `extract`, a name; for `list`, a pattern.
@@ -45,7 +45,7 @@ std::string NameFor(const fs::path& path) {
   return AsNameStep(WithoutExtension(last.string()));
 }
 
-int Add(const Request& request) {
+int Add(const ArchiveRequest& request) {
   if (request.tapes.empty()) throw Error(ErrorKind::kUsage, "name the tapes to add");
   if (request.name && request.tapes.size() > 1) {
     throw Error(ErrorKind::kUsage, "--name is for one tape, or one job's folder");
@@ -87,7 +87,7 @@ std::string FormatTime(std::uint64_t time) {
   return fmt::format("{:%FT%TZ}", point);
 }
 
-int List(const Request& request) {
+int ListTapes(const ArchiveRequest& request) {
   const Archive archive(PathOf(request.folder));
   std::vector<ArchivedTape> tapes = archive.List();
   const std::size_t count = tapes.size();
@@ -126,7 +126,7 @@ int List(const Request& request) {
   return 0;
 }
 
-int Extract(const Request& request) {
+int Extract(const ArchiveRequest& request) {
   const Archive archive(PathOf(request.folder));
   const std::string name = WithoutExtension(request.tape);
   CheckArchiveName(name);
@@ -155,7 +155,7 @@ int Extract(const Request& request) {
               name);
 }
 
-int Verify(const Request& request) {
+int VerifyTapes(const ArchiveRequest& request) {
   const VerifiedArchive verified = VerifyArchive(Archive(PathOf(request.folder)));
   if (request.json) {
     Json::Object({{"tapes", verified.tapes},
@@ -184,7 +184,7 @@ std::uint64_t TimeAgo(std::string_view age) {
   return *count > now / each ? 0 : now - (*count * each);
 }
 
-int PruneArchive(const Request& request) {
+int PruneArchive(const ArchiveRequest& request) {
   PruningRules rules{.keep_last = request.keep_last, .dry_run = request.dry_run};
   if (request.older_than) rules.keep_since = TimeAgo(*request.older_than);
   const Pruned pruned = Prune(Archive(PathOf(request.folder)), rules,
@@ -211,9 +211,9 @@ int PruneArchive(const Request& request) {
 }  // namespace
 
 Run ManageArchive(Options options) {
-  const auto request = std::make_shared<Request>();
-  std::vector<std::pair<Options, int (*)(const Request&)>> verbs;
-  const auto verb = [&](const char* name, int (*run)(const Request&), const char* help) {
+  const auto request = std::make_shared<ArchiveRequest>();
+  std::vector<std::pair<Options, int (*)(const ArchiveRequest&)>> verbs;
+  const auto verb = [&](const char* name, int (*run)(const ArchiveRequest&), const char* help) {
     Options added = options.Subcommand(name, help);
     added.Required("ARCHIVE", request->folder, "The archive's folder");
     if (run != Extract) added.Json(request->json);
@@ -225,7 +225,7 @@ Run ManageArchive(Options options) {
   add.Add("TAPE", request->tapes, "A .wtape file, or a job's folder of them");
   add.Add("--name NAME", request->name, "Its name there, such as heat/monday [the file's name]");
 
-  verb("list", List, "List the tapes")
+  verb("list", ListTapes, "List the tapes")
       .Add("PATTERN", request->name, "Only these names; * stands for anything");
 
   Options extract = verb("extract", Extract, "Write a tape that needs no archive");
@@ -233,7 +233,7 @@ Run ManageArchive(Options options) {
   extract.Required("-o,--output FILE", request->output, "The file, or the folder, to write");
   extract.Force(request->force);
 
-  verb("verify", Verify, "Check every tape, chunk and baseline");
+  verb("verify", VerifyTapes, "Check every tape, chunk and baseline");
 
   Options prune = verb("prune", PruneArchive, "Remove old tapes and unused chunks; no baseline");
   prune.Add("--keep-last", request->keep_last, "Keep the newest N entries of each folder");

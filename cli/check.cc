@@ -11,7 +11,7 @@
 namespace warptape::cli {
 namespace {
 
-struct Request {
+struct CheckRequest {
   std::string tape;
   bool allow_infinity = false;
   bool json = false;
@@ -75,7 +75,7 @@ void PrintText(const CheckReport& report) {
   for (const char* limit : kLimits) Item("unseen", "{}", limit);
 }
 
-int RunCheck(const Request& request) {
+int RunCheck(const CheckRequest& request) {
   const CheckReport report =
       CheckRun(Tape(PathOf(request.tape), {.tell = NoteDamage, .end_at_damage = true}),
                request.allow_infinity);
@@ -98,7 +98,7 @@ int RunCheck(const Request& request) {
 }  // namespace
 
 Run Check(Options options) {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<CheckRequest>();
   options.Required("TAPE", request->tape, "A .wtape file");
   options.Flag("--allow-infinity", request->allow_infinity, "For programs that use it as a value");
   options.Json(request->json);

@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kMostThreads = 256;
 constexpr std::size_t kMostWarpsOfAGroup = 16;
 constexpr std::int64_t kMostInstructions = 1 << 16;
-constexpr std::int64_t kInstructionSize = 16;
+constexpr std::int64_t kInstructionStride = 16;
 
 std::string ThreadTitle(schema::Thread::Reader thread) {
   return fmt::format("block {} thread {}", FormatDim(thread.getBlock()),
@@ -232,10 +232,10 @@ Json DapStop::Disassemble(const Json& arguments) const {
 
   Json instructions = Json::Array();
   std::uint64_t at =
-      address - (address % kInstructionSize) +
+      address - (address % kInstructionStride) +
       (static_cast<std::uint64_t>(arguments["instructionOffset"].integer().value_or(0)) *
-       kInstructionSize);
-  for (std::int64_t i = 0; i < count; ++i, at += kInstructionSize) {
+       kInstructionStride);
+  for (std::int64_t i = 0; i < count; ++i, at += kInstructionStride) {
     const FunctionCode::Instruction* one =
         at >> 32 == function ? code.InstructionAt(static_cast<std::uint32_t>(at)) : nullptr;
     Json json =

@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Request {
+struct DiffRequest {
   std::string a;
   std::optional<std::string> b;
   RuleOptions rules;
@@ -37,15 +37,15 @@ struct Request {
   }
 };
 
-Rules RulesOf(const Request& request) {
+Rules RulesOf(const DiffRequest& request) {
   Rules rules = request.rules.Load();
   if (request.elements.type) rules.undeclared_type = ElementType::Parse(*request.elements.type);
   return rules;
 }
 
 // A .npy file, a tape imported from one, or a recording.
-struct Input {
-  Input(const fs::path& file, bool whole_run) : path(file) {
+struct DiffInput {
+  DiffInput(const fs::path& file, bool whole_run) : path(file) {
     if (file.extension() != ".npy")
       tape.emplace(file, Salvage{.tell = NoteDamage, .end_at_damage = whole_run});
   }
@@ -58,7 +58,7 @@ struct Input {
   std::optional<Tape> tape;
 };
 
-ArraySide WholeArray(const Input& input) {
+ArraySide WholeArray(const DiffInput& input) {
   if (!input.tape) return {.source = input.path.string(), .array = OpenNpy(input.path)};
   const StopView stop = input.tape->At(StopId{0});
   return {input.tape->name(), SelectArray(*input.tape, stop, {std::string(kImportedBuffer)}),
@@ -66,7 +66,7 @@ ArraySide WholeArray(const Input& input) {
 }
 
 // Against a `reference`, a buffer is taken to be as long, and where it has no type, of the same.
-ArraySide Selected(const Request& request, const Tape& tape, std::optional<std::int64_t> number,
+ArraySide Selected(const DiffRequest& request, const Tape& tape, std::optional<std::int64_t> number,
                    const Array* reference) {
   if (!number || !request.buffer) {
     throw Error(ErrorKind::kUsage, "say what to compare in {} with --stop and --buffer",
@@ -84,8 +84,8 @@ ArraySide Selected(const Request& request, const Tape& tape, std::optional<std::
   return {tape.name(), SelectArray(tape, stop, elements), NameOfStop(tape, stop)};
 }
 
-Report DiffSelection(const Request& request, const Both<const Input*>& inputs, const Rules& rules,
-                     std::optional<Both<Array>>& arrays) {
+Report DiffSelection(const DiffRequest& request, const Both<const DiffInput*>& inputs,
+                     const Rules& rules, std::optional<Both<Array>>& arrays) {
   if (request.noise) throw Error(ErrorKind::kUsage, "--noise is for comparing two whole runs");
   const Both<std::optional<std::int64_t>> stops{
       request.stops[kA], request.stops[kB] ? request.stops[kB] : request.stops[kA]};
@@ -113,10 +113,10 @@ Report DiffSelection(const Request& request, const Both<const Input*>& inputs, c
 }
 
 // Also fills `page`, unless it is null.
-Report DiffFiles(const Request& request, const Both<fs::path>& paths,
+Report DiffFiles(const DiffRequest& request, const Both<fs::path>& paths,
                  const std::optional<fs::path>& noise, const Rules& rules, std::string* page) {
-  const Input a(paths[kA], !request.selects());
-  const Input b(paths[kB], !request.selects());
+  const DiffInput a(paths[kA], !request.selects());
+  const DiffInput b(paths[kB], !request.selects());
   if (request.selects() || a.is_array() || b.is_array()) {
     std::optional<Both<Array>> arrays;
     Report report = DiffSelection(request, {&a, &b}, rules, arrays);
@@ -133,7 +133,7 @@ Report DiffFiles(const Request& request, const Both<fs::path>& paths,
 }
 
 // The page is that of the leading rank.
-std::vector<Report> DiffJobs(const Request& request, const Rules& rules, std::string* page) {
+std::vector<Report> DiffJobs(const DiffRequest& request, const Rules& rules, std::string* page) {
   const std::vector<JobTape> a = TapesOfJob(LocateTape(PathOf(request.a)));
   const auto ranks_of = [&](const std::string& folder) {
     std::vector<JobTape> tapes = TapesOfJob(LocateTape(PathOf(folder)));
@@ -173,7 +173,7 @@ void Print(const std::vector<Report>& reports, const Report& leading, bool json)
   }
 }
 
-int RunDiff(const Request& request) {
+int RunDiff(const DiffRequest& request) {
   if (!request.b && (!request.stops[kA] || !request.stops[kB])) {
     throw Error(ErrorKind::kUsage, "give a second tape, or two stops with --stop and --stop-b");
   }
@@ -209,7 +209,7 @@ int RunDiff(const Request& request) {
 }  // namespace
 
 Run Diff(Options options) {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<DiffRequest>();
   options.Required("A", request->a,
                    "The reference: a tape, a .npy file, or a job's folder of tapes");
   options.Add("B", request->b, "What to compare with it");

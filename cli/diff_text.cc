@@ -30,15 +30,15 @@ std::string Passing(const Errors& errors) {
   return fmt::format("{}", fmt::join(options, " or "));
 }
 
-std::string PlaceOf(const Both<std::optional<StepName>>& steps) {
+std::string PlaceOfSteps(const Both<std::optional<StepName>>& steps) {
   if (!steps[kA]) return steps[kB]->Place() + " of B";
   if (!steps[kB] || steps[kA]->Place() == steps[kB]->Place()) return steps[kA]->Place();
   return fmt::format("{} ({} of B)", steps[kA]->Place(), steps[kB]->Place());
 }
 
-class Writer {
+class ReportWriter {
  public:
-  explicit Writer(const Report& report) : report_(report) {}
+  explicit ReportWriter(const Report& report) : report_(report) {}
 
   std::vector<std::string> Lines() && {
     if (report_.verdict() == Verdict::kDifferent) {
@@ -91,7 +91,7 @@ class Writer {
     }
     const Candidate& first = report_.candidates.front();
     lines_.push_back(fmt::format("Not settled: fingerprints first differ at {}: {}",
-                                 PlaceOf({first.steps[kA], first.steps[kB]}),
+                                 PlaceOfSteps({first.steps[kA], first.steps[kB]}),
                                  first.steps[kA].Headline()));
     Add("cause", "unknown: a wrong result, or only {}",
         first.equal_before ? "a stored pointer" : "a stored pointer or bytes that nothing wrote");
@@ -131,10 +131,10 @@ class Writer {
   void Different() {
     const Divergence& first = report_.divergences.front();
     if (first.cause) {
-      lines_.push_back(fmt::format("{} at {}: {}",
-                                   report_.of_replay ? "The replay differs" : "Builds diverge",
-                                   report_.of_replay ? first.step().Place() : PlaceOf(first.steps),
-                                   first.step().Headline()));
+      lines_.push_back(
+          fmt::format("{} at {}: {}", report_.of_replay ? "The replay differs" : "Builds diverge",
+                      report_.of_replay ? first.step().Place() : PlaceOfSteps(first.steps),
+                      first.step().Headline()));
       Add("cause", "{}: {}", NameOf(*first.cause), first.explanation);
       std::ranges::move(CallSiteLines(first.site), std::back_inserter(lines_));
     } else {
@@ -251,10 +251,10 @@ std::string RecordCommand(const Report& report, const Candidate& candidate, std:
                      fmt::join(options, " "), report.commands[side]);
 }
 
-std::vector<std::string> ReportLines(const Report& report) { return Writer(report).Lines(); }
+std::vector<std::string> ReportLines(const Report& report) { return ReportWriter(report).Lines(); }
 
 std::vector<std::string> BufferLines(const std::vector<BufferDifference>& buffers) {
-  return Writer(Report()).Lines(buffers);
+  return ReportWriter(Report()).Lines(buffers);
 }
 
 }  // namespace warptape::cli

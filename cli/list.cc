@@ -11,7 +11,7 @@
 namespace warptape::cli {
 namespace {
 
-struct Request {
+struct ListRequest {
   std::string tape;
   bool operations = false;
   bool json = false;
@@ -103,7 +103,7 @@ void PrintRow(const Tape& tape, const Row& row) {
     Line("{:9}{:<42}{}", "", "child", child);
 }
 
-int RunList(const Request& request) {
+int RunList(const ListRequest& request) {
   const Tape tape(PathOf(request.tape), {.tell = NoteDamage});
   NoteIfIncomplete(tape);
   const bool no_stops = !request.operations && tape.counts().stops == 0;
@@ -127,7 +127,7 @@ int RunList(const Request& request) {
 }  // namespace
 
 Run List(Options options) {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<ListRequest>();
   options.Required("TAPE", request->tape, "A .wtape file");
   options.Flag("--operations", request->operations, "List every operation instead, at any level");
   options.Json(request->json);

@@ -17,7 +17,7 @@ using nightly::Suite;
 
 constexpr std::size_t kNightsShown = 29;
 
-struct Request {
+struct NightlyRequest {
   std::string suite;
   std::vector<std::string> cases;
   std::vector<std::string> builds;
@@ -51,7 +51,7 @@ void Narrow(Suite& suite, std::string_view option, const std::vector<std::string
   });
 }
 
-void Apply(const Request& request, Suite& suite) {
+void Apply(const NightlyRequest& request, Suite& suite) {
   if (request.night && !request.approve) throw Error(ErrorKind::kUsage, "--night needs --approve");
   if (request.bisect && request.approve) {
     throw Error(ErrorKind::kUsage, "--bisect keeps nothing, so it cannot --approve");
@@ -74,7 +74,7 @@ void Apply(const Request& request, Suite& suite) {
 }
 
 // Before the night, which would be lost to a name that is taken.
-void CheckOutputs(const Request& request) {
+void CheckOutputs(const NightlyRequest& request) {
   if (request.report) {
     const fs::path folder = PathOf(*request.report);
     if (!request.force && fs::exists(folder) && !fs::is_empty(folder)) {
@@ -141,7 +141,7 @@ bool TryToWrite(const std::function<void()>& write) try {
   return false;
 }
 
-int RunNightly(const Request& request) {
+int RunNightly(const NightlyRequest& request) {
   Suite suite(PathOf(request.suite));
   Apply(request, suite);
   CheckOutputs(request);
@@ -194,7 +194,7 @@ int RunNightly(const Request& request) {
 }  // namespace
 
 Run Nightly(Options options) {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<NightlyRequest>();
   options.Required("SUITE", request->suite, "A TOML file of cases, builds and targets");
   options.Flag("--approve", request->approve, "Make each run that ends well its case's baseline");
   options.Add("--night NIGHT", request->night,

@@ -24,8 +24,8 @@ std::string DefaultName(const std::string& program) {
   return fmt::format("{}-{:%Y%m%d-%H%M%S}.wtape", name, now);
 }
 
-struct Record {
-  explicit Record(CLI::App& options) : choices(options) {
+struct RecordInvocation {
+  explicit RecordInvocation(CLI::App& options) : choices(options) {
     options.usage("Usage: warptape record [OPTIONS] -- PROGRAM [ARGUMENT...]");
     options
         .add_option("-o,--output", output, "The tape; %r, %p and %h give rank, process and host")
@@ -73,7 +73,7 @@ struct Record {
 
 Command AddRecord(CLI::App& app) {
   CLI::App* options = app.add_subcommand("record", "Run a CUDA program and record it on a tape");
-  const auto record = std::make_shared<Record>(*options);
+  const auto record = std::make_shared<RecordInvocation>(*options);
   return {.options = options,
           .run = [record] { return record->Run(); },
           .trouble = kExitIncomplete,

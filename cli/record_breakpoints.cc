@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 
+#include "formats/code_map.h"
 #include "inspect/text.h"
 
 namespace warptape::cli {
@@ -13,7 +14,6 @@ using Kind = Breakpoint::Kind;
 
 constexpr std::array<std::string_view, 4> kThreads{"one", "warp", "block", "all"};
 constexpr std::uint64_t kMostStops = 10'000;
-constexpr std::uint64_t kInstructionSize = 16;
 
 bool HasControl(std::string_view text) {
   return std::ranges::any_of(text, [](unsigned char c) { return c < ' '; });

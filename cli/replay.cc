@@ -102,7 +102,8 @@ Run Replay(Options options) {
   options.Flag("--memcheck", request->memcheck, "Check its memory accesses with compute-sanitizer");
   options.Flag("--racecheck", request->racecheck,
                "Check its use of shared memory with compute-sanitizer");
-  options.Add("--break LOCATION", request->breakpoint, "Show the first thread to reach that location");
+  options.Add("--break LOCATION", request->breakpoint,
+              "Show the first thread to reach that location");
   options.Flag("--debug", request->debug, "Open cuda-gdb, stopped at the kernel's entry");
   options.Tolerance(request->tolerance);
   options.Add("--timeout", request->timeout,

@@ -14,7 +14,7 @@ namespace {
 // Without --count, text stops here. JSON holds every element.
 constexpr std::uint64_t kElementsShown = 64;
 
-struct Request {
+struct ShowRequest {
   std::string tape;
   std::optional<std::int64_t> stop;
   std::optional<std::string> buffer;
@@ -97,7 +97,7 @@ void PrintHistory(const std::string& name, const Array& element, const History& 
   }
 }
 
-void ShowHistory(const Tape& tape, const Request& request) {
+void ShowHistory(const Tape& tape, const ShowRequest& request) {
   const std::string_view name = *request.history;
   const std::size_t open = name.rfind('[');
   const auto index = open != std::string_view::npos && name.ends_with(']')
@@ -115,7 +115,7 @@ void ShowHistory(const Tape& tape, const Request& request) {
   NoteIfIncomplete(tape);
 }
 
-int RunShow(Request request) {
+int RunShow(ShowRequest request) {
   if (request.code && (request.buffer || request.history)) {
     throw Error(ErrorKind::kUsage, "--code takes no BUFFER and no --history");
   }
@@ -149,7 +149,7 @@ int RunShow(Request request) {
 }  // namespace
 
 Run Show(Options options) {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<ShowRequest>();
   options.Required("TAPE", request->tape, "A .wtape file");
   options.Add("BUFFER", request->buffer, kBufferHelp);
   options.Stop(request->stop);

@@ -25,7 +25,7 @@ Json VariableJson(schema::Variable::Reader variable) {
   return json;
 }
 
-Json PlaceJson(schema::Frame::Reader frame) {
+Json HaltPlaceJson(schema::Frame::Reader frame) {
   Json json = Json::Object({{"function", AsText(frame.getFunction())},
                             {"file", AsText(frame.getFile())},
                             {"line", frame.getLine()},
@@ -44,7 +44,7 @@ Json FrameJson(schema::Frame::Reader frame) {
     if (variable.getTrust() == schema::Variable::Trust::EXACT) continue;
     doubts.Set(AsText(variable.getName()), NameOf(variable.getTrust()));
   }
-  Json json = PlaceJson(frame);
+  Json json = HaltPlaceJson(frame);
   json.Set("variables", ValuesJson(frame.getVariables()));
   json.Set("typed_variables", Json::ArrayOf(frame.getVariables(), VariableJson));
   json.Set("inexact", doubts);
@@ -59,7 +59,7 @@ Json GroupJson(schema::Halt::Reader halt, const WarpGroup& group) {
                        {"at_barrier", group.waits_at_barrier},
                        {"block", ToJson(first.getBlock())},
                        {"thread", ToJson(first.getFirstThread())},
-                       {"frames", Json::ArrayOf(group.frames, PlaceJson)}});
+                       {"frames", Json::ArrayOf(group.frames, HaltPlaceJson)}});
 }
 
 Json WarpJson(schema::Warp::Reader warp) {
@@ -138,7 +138,7 @@ void AddHalt(const Tape& tape, const StopView& stop, const ChosenThread& thread,
   json.Set("host_stacks", Json::ArrayOf(halt.getHostStacks(), [&](std::uint32_t id) {
              const auto& stacks = tape.definitions().host_stacks;
              return Json::ArrayOf(stacks.contains(id) ? stacks.at(id).getFrames() : Frames(),
-                                  PlaceJson);
+                                  HaltPlaceJson);
            }));
   const Frames frames = thread ? (*thread)->getFrames() : StoppedFrames(tape.definitions(), halt);
   if (const std::optional<schema::Frame::Reader> own = OwnFrame(frames)) {
@@ -167,7 +167,7 @@ Json FatalJson(const Tape& tape, const StopView& stop) {
   AddCause(tape, stop, json);
   const Frames frames = StoppedFrames(tape.definitions(), halt);
   if (const auto own = OwnFrame(frames)) AddPlace(*own, json);
-  json.Set("frames", Json::ArrayOf(frames, PlaceJson));
+  json.Set("frames", Json::ArrayOf(frames, HaltPlaceJson));
   if (halt.getThreads().size() != 0) AddIndices(halt.getThreads()[0], json);
   return json;
 }

@@ -45,7 +45,7 @@ Json ArgumentJson(std::size_t index, const Argument& argument) {
   return json;
 }
 
-Json StopJson(const Tape& tape, const StopView& stop) {
+Json ShownStopJson(const Tape& tape, const StopView& stop) {
   Json json = Json::Object({{"stop", Number(stop.id)},
                             {"kind", NameOf(stop.stop->getKind())},
                             {"operation", Number(stop.operation_id)},
@@ -127,7 +127,7 @@ void ShowStop(const Tape& tape, const StopView& stop, const std::optional<std::s
   const bool walk = Number(stop.operation_id) < kMostOperationsWalked;
   if (walk) site = SiteOf(tape, stop.operation_id);
   if (json) {
-    Json report = StopJson(tape, stop);
+    Json report = ShownStopJson(tape, stop);
     AddCallSite(site, report);
     AddChildren(tape, stop.operation_id, report);
     if (!walk) report.Set("ranges", Json());

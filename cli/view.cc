@@ -22,7 +22,7 @@
 namespace warptape::cli {
 namespace {
 
-struct Request {
+struct ViewRequest {
   std::string a;
   std::optional<std::string> b;
   RuleOptions rules;
@@ -68,7 +68,7 @@ std::string InBackground(const std::function<std::string()>& work) {
   return std::async(std::launch::async, [&] { return WithPortableErrors(politely); }).get();
 }
 
-int RunView(const Request& request) {
+int RunView(const ViewRequest& request) {
   if (request.port > UINT16_MAX) throw Error(ErrorKind::kUsage, "--port goes up to {}", UINT16_MAX);
 #ifdef __GLIBC__
   // Otherwise each of the server's threads keeps the largest blocks that it has ever freed.
@@ -101,7 +101,7 @@ int RunView(const Request& request) {
 }  // namespace
 
 Run View(Options options) {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<ViewRequest>();
   options.Required("TAPE", request->a, "A .wtape file");
   options.Add("OTHER", request->b, "A tape to compare with it");
   request->rules.Declare(options);

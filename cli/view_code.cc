@@ -12,7 +12,7 @@
 namespace warptape::cli {
 namespace {
 
-constexpr std::size_t kMostGroups = 40;
+constexpr std::size_t kMostListedGroups = 40;
 constexpr std::size_t kMostWarpsOfGroup = 128;
 constexpr std::uint32_t kLanesOfWarp = 32;
 
@@ -83,7 +83,7 @@ void AddPositions(schema::Halt::Reader halt, Json& json) {
   json.Set("warps_at_lines", Json::ArrayOf(lines, triple));
 }
 
-Json GroupJson(CodeView& view, const StopView& stop, const WarpGroup& group) {
+Json ListedGroupJson(CodeView& view, const StopView& stop, const WarpGroup& group) {
   const auto warp_json = [&](std::uint32_t number) {
     const schema::Warp::Reader warp = stop.stop->getHalt().getWarps()[number];
     return Json::Array(
@@ -203,7 +203,7 @@ Json HaltAnswer(const Question& question) {
   CodeView& view = question.session.code(question.side);
   const schema::Halt::Reader halt = stop->stop->getHalt();
   std::vector<WarpGroup> groups = GroupWarps(halt);
-  const std::size_t more = groups.size() - std::min(groups.size(), kMostGroups);
+  const std::size_t more = groups.size() - std::min(groups.size(), kMostListedGroups);
   groups.resize(groups.size() - more);
   const std::optional<AddressRelation> relation = RelateFault(tape, *stop);
   Json gaps = Json::Array();
@@ -228,7 +228,8 @@ Json HaltAnswer(const Question& question) {
        {"buffer", live ? Json(std::to_string(relation->buffer->getId())) : Json()},
        {"threads", CountThreads(halt)},
        {"groups",
-        Json::ArrayOf(groups, [&](const auto& each) { return GroupJson(view, *stop, each); })},
+        Json::ArrayOf(groups,
+                      [&](const auto& each) { return ListedGroupJson(view, *stop, each); })},
        {"more_groups", more},
        {"outputs",
         Json::ArrayOf(halt.getOutputs(), [&](auto each) { return VariableTreeJson(*stop, each); })},

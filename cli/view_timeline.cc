@@ -44,7 +44,7 @@ Json SpanJson(const Strip::Span& span, std::string_view name, const Moment& mome
 }
 
 // Each activity's colour. A kernel has the same in both tapes, although B may run others first.
-std::vector<std::size_t> SeriesOf(const Question& question) {
+std::vector<std::size_t> PlottedSeries(const Question& question) {
   std::unordered_map<std::string_view, std::size_t> numbers;
   std::vector<std::size_t> series;
   for (std::size_t side = kA; side <= question.side; ++side) {
@@ -242,7 +242,7 @@ Json KernelsAnswer(const Question& question) {
   std::ranges::stable_sort(kernels, std::greater(), [](auto& each) { return each.first.total; });
   const std::size_t more = kernels.size() - std::min(kernels.size(), kMostListed);
   kernels.resize(kernels.size() - more);
-  const std::vector<std::size_t> series = SeriesOf(question);
+  const std::vector<std::size_t> series = PlottedSeries(question);
   const auto kernel_json = [&](const auto& each) {
     const auto& [time, place] = each;
     const Outline::Activity& activity = outline.activities[place];
@@ -279,7 +279,7 @@ Json TimelineAnswer(const Question& question) {
                          {"kind", "gap"},
                          {"count", 1}});
   };
-  const std::vector<std::size_t> series = SeriesOf(question);
+  const std::vector<std::size_t> series = PlottedSeries(question);
   std::size_t row = 0;
   return Json::Object(
       {{"extent", extent},

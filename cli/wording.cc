@@ -13,7 +13,7 @@ std::string_view Pick(Enum value, std::initializer_list<std::string_view> names)
   return Number(value) < names.size() ? names.begin()[Number(value)] : "unknown";
 }
 
-Json ToJson(Scalar scalar, ByteView bytes) {
+Json ScalarJson(Scalar scalar, ByteView bytes) {
   if (scalar == Scalar::kPointer) return FormatScalar(scalar, bytes);
   if (IsSignedInteger(scalar)) return static_cast<std::int64_t>(LoadBits(scalar, bytes));
   if (!IsFloat(scalar)) return LoadBits(scalar, bytes);
@@ -61,10 +61,10 @@ std::string FormatDim(schema::Dim3::Reader dim) {
 Json ToJson(schema::Dim3::Reader dim) { return Json::Array({dim.getX(), dim.getY(), dim.getZ()}); }
 
 Json ToJson(const ElementType& type, ByteView element) {
-  if (type.is_scalar()) return ToJson(type.scalar(), element);
+  if (type.is_scalar()) return ScalarJson(type.scalar(), element);
   Json object = Json::Object();
   for (const Field& field : type.fields) {
-    object.Set(field.name, ToJson(field.scalar, element.subspan(field.offset)));
+    object.Set(field.name, ScalarJson(field.scalar, element.subspan(field.offset)));
   }
   return object;
 }

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# What each part may include besides itself. tests/ may include anything.
+# What each part may include besides itself. tests/ and cmake/ may include anything.
 MAY_INCLUDE = {
     "formats": (),
     "inspect": ("formats/",),
@@ -35,7 +35,7 @@ def objection(part: str, header: str) -> str | None:
 
 def violations(path: Path) -> Iterator[str]:
     part = path.parts[0]
-    if part == "tests":
+    if part in ("cmake", "tests"):
         return
     if part not in MAY_INCLUDE:
         yield f"{path}: it lies outside every known part of the tree"

@@ -13,7 +13,6 @@
 namespace warptape {
 namespace {
 
-using Grid = CoreDump::Grid;
 using Subject = schema::Gap::Subject;
 
 class Importer {
@@ -23,7 +22,7 @@ class Importer {
 
   void Run(const AmendHalt& amend) {
     for (std::uint32_t i = 0; i < dump_.devices().size(); ++i) DefineDevice(i);
-    for (const Grid& grid : dump_.grids()) DefineModule(halts_.KernelOf(grid).code);
+    for (const CoreDump::Grid& grid : dump_.grids()) DefineModule(halts_.KernelOf(grid).code);
     for (const CoreDump::Memory& memory : dump_.memory()) AddMemory(memory);
     writer_.AddGap(Subject::STATE,
                    dump_.has_global_memory()
@@ -31,7 +30,7 @@ class Importer {
                        : "global memory is missing: the core dump was made without it");
     // A tape ends with the cause of death.
     std::for_each(dump_.grids().rbegin(), dump_.grids().rend(),
-                  [&](const Grid& grid) { AddGrid(grid, amend); });
+                  [&](const CoreDump::Grid& grid) { AddGrid(grid, amend); });
     if (!dump_.grids().empty()) return;
     Draft<schema::Event> event;
     event->initOperation().setOpaque("import");
@@ -138,7 +137,7 @@ class Importer {
     writer_.Add(event->asReader());
   }
 
-  void AddGrid(const Grid& grid, const AmendHalt& amend) {
+  void AddGrid(const CoreDump::Grid& grid, const AmendHalt& amend) {
     Draft<schema::Definition> definition;
     Draft<schema::Event> event;
     schema::Kernel::Builder kernel = definition->initKernel();
@@ -160,7 +159,8 @@ class Importer {
     writer_.Add(event->asReader());
   }
 
-  void Describe(const Grid& grid, schema::Kernel::Builder kernel, schema::Launch::Builder launch) {
+  void Describe(const CoreDump::Grid& grid, schema::Kernel::Builder kernel,
+                schema::Launch::Builder launch) {
     kernel.setId(++kernel_count_);
     kernel.setRegisters(grid.registers);
     launch.setKernel(kernel.getId());

@@ -10,7 +10,7 @@
 namespace warptape {
 namespace {
 
-std::string_view NameOf(schema::Place::Reader place) {
+std::string_view NameOfPlace(schema::Place::Reader place) {
   if (place.getKind() == schema::Place::Kind::HOST) return "host";
   return place.getKind() == schema::Place::Kind::ARRAY ? "array" : "device";
 }
@@ -83,7 +83,7 @@ std::string Describe(const Definitions& definitions, schema::Operation::Reader o
     if (copy.getWidth() == 0) return "writes that took no call, as to managed memory";
     return fmt::format("copy of {} from {} to {}",
                        Counted(copy.getWidth() * copy.getHeight() * copy.getDepth(), "byte"),
-                       NameOf(copy.getFrom()), NameOf(copy.getTo()));
+                       NameOfPlace(copy.getFrom()), NameOfPlace(copy.getTo()));
   }
   if (operation.isMemset()) {
     const schema::Memset::Reader memset = operation.getMemset();

@@ -39,8 +39,8 @@ bool IsIn(const StopView& stop, schema::Warp::Reader warp, const ThreadPlace& pl
          warp_of(ToArray(warp.getFirstThread())) == warp_of(place.thread);
 }
 
-std::optional<AddressRelation> FindFreed(const Tape& tape, OperationId before,
-                                         std::uint64_t address) {
+std::optional<AddressRelation> RelateToFreed(const Tape& tape, OperationId before,
+                                             std::uint64_t address) {
   std::optional<AddressRelation> found;
   std::map<std::uint32_t, Held<schema::Buffer>> holders;
   for (EventStream events(tape); events.Next() && events.counts().operations <= Number(before);) {
@@ -233,7 +233,7 @@ std::optional<AddressRelation> RelateFault(const Tape& tape, const StopView& sto
              .buffer = live->allocation,
              .distance = address - Number(live->address)};
   } else {
-    found = FindFreed(tape, stop.operation_id, address);
+    found = RelateToFreed(tape, stop.operation_id, address);
   }
   if (!found) return FindNearest(stop, arguments, address);
   found->argument = ArgumentInto(arguments, *found->buffer);

@@ -46,7 +46,7 @@ struct Lane {
   std::size_t special = 0;
 };
 
-bool Mentions(std::string_view kernel, std::initializer_list<std::string_view> words) {
+bool MentionsAny(std::string_view kernel, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(words, [&](std::string_view word) { return Contains(kernel, word); });
 }
 
@@ -66,8 +66,8 @@ bool LooksLikeCloseFloats(ByteView sample) {
 
 // In 16-bit floats the low half of each word is a number too; in wider ones it is noise or zero.
 std::optional<Scalar> InferHalf(ByteView sample, std::string_view kernel) {
-  const bool says_bf16 = Mentions(kernel, {"bf16", "BFloat16", "bfloat16"});
-  const bool says_f16 = !says_bf16 && Mentions(kernel, {"f16", "fp16", "Half", "half", "hgemm"});
+  const bool says_bf16 = MentionsAny(kernel, {"bf16", "BFloat16", "bfloat16"});
+  const bool says_f16 = !says_bf16 && MentionsAny(kernel, {"f16", "fp16", "Half", "half", "hgemm"});
   const bool says_half = says_bf16 || says_f16;
   // A template that is instantiated for float alone would have named a 16-bit type too.
   if (!says_half && Contains(kernel, "<float")) return {};
@@ -108,8 +108,8 @@ Scalar InferScalar(ByteView sample, std::string_view kernel) {
   const Lane low(sample, Scalar::kF32, 0, 8);
   const Lane all(sample, Scalar::kF32, 0, 4);
   const Lane doubles(sample, Scalar::kF64, 0, 8);
-  const bool says_f64 = Mentions(kernel, {"double", "f64", "dgemm"});
-  const bool says_f32 = Mentions(kernel, {"float", "f32", "sgemm"});
+  const bool says_f64 = MentionsAny(kernel, {"double", "f64", "dgemm"});
+  const bool says_f32 = MentionsAny(kernel, {"float", "f32", "sgemm"});
   // Round doubles and every second float look alike. One such word is likelier a float.
   const bool wide = low.empty() ? says_f64 || (!says_f32 && doubles.exponents.size() >= 4)
                                 : !low.Plausible() || (says_f64 && !says_f32);

@@ -37,7 +37,9 @@ class LogKeeper : public target::Observer {
   target::Stream log_;
 };
 
-Recording Failure(const std::exception& error) { return {.outcome = {.troubles = {error.what()}}}; }
+Recording FailedRecording(const std::exception& error) {
+  return {.outcome = {.troubles = {error.what()}}};
+}
 
 Recording Attempt(const Surroundings& around, const target::RemoteRequest& request) {
   target::Outcome interrupted{.fate = target::Fate::kCancelled,
@@ -53,7 +55,7 @@ Recording Attempt(const Surroundings& around, const target::RemoteRequest& reque
     recording.outcome = target::RunRemotely(request, around.interruptions, keeper);
     recording.fetched = request.host.empty() ? 0 : keeper.fetched;
   } catch (const std::exception& error) {
-    recording.outcome = Failure(error).outcome;
+    recording.outcome = FailedRecording(error).outcome;
     recording.outcome.remains = true;
   }
   recording.seconds = std::chrono::duration<double>(Clock::now() - began).count();
@@ -153,7 +155,7 @@ void Station::Prepare(const std::vector<Cell>& cells, const Recording* built) {
       try {
         AddFilesOf(cell, added, request);
       } catch (const std::exception& error) {
-        failed_.emplace(std::pair(cell.test, cell.build), Failure(error));
+        failed_.emplace(std::pair(cell.test, cell.build), FailedRecording(error));
       }
     }
     const std::string archive =
@@ -170,7 +172,7 @@ void Station::Prepare(const std::vector<Cell>& cells, const Recording* built) {
     if (!prepared.outcome.remains && around_.interruptions.signal() == 0) tab_.Settle();
     fail_all(prepared);
   } catch (const std::exception& error) {
-    fail_all(Failure(error));
+    fail_all(FailedRecording(error));
   }
 }
 
@@ -273,7 +275,7 @@ Recording Station::Record(const Task& task, const std::string& submitted) try {
   return recording;
 } catch (const std::exception& error) {
   if (!submitted.empty()) tab_.LeaveOpen();
-  return Failure(error);
+  return FailedRecording(error);
 }
 
 void Station::Run(const std::vector<Task>& tasks, bool alone) {

@@ -9,7 +9,7 @@
 namespace warptape {
 namespace {
 
-std::uint64_t SizeOf(const Array& array) { return array.count * array.type.size; }
+std::uint64_t BytesIn(const Array& array) { return array.count * array.type.size; }
 
 // Adds to the report's one divergence.
 void CompareArrays(const Array& a, const Array& b, const std::string& label, const Rules& rules,
@@ -22,14 +22,14 @@ void CompareArrays(const Array& a, const Array& b, const std::string& label, con
   const Array& typed = a.inferred ? b : a;
   Comparison comparison{.a = {a.contents, a.start},
                         .b = {b.contents, b.start},
-                        .size = SizeOf(a),
+                        .size = BytesIn(a),
                         .type = settings.type,
                         .tolerance = settings.tolerance};
   if (!comparison.type) comparison.type = typed.inferred ? rules.undeclared_type : typed.type;
   const Shape& shape = !settings.shape.empty() ? settings.shape
                        : a.shape.size() > 1    ? a.shape
                                                : b.shape;
-  BufferDifference found{a.name, label, SizeOf(a), shape, Compare(comparison)};
+  BufferDifference found{a.name, label, BytesIn(a), shape, Compare(comparison)};
   const Difference& difference = found.difference;
   report.errors.Add(difference.errors);
   if (difference.missing) report.doubts.push_back(label + ": " + difference.missing->reason);
@@ -46,7 +46,7 @@ void CheckFit(const Both<ArraySide>& sides) {
   const Array& b = sides[kB].array;
   const bool typed = !a.inferred && !b.inferred;
   const bool shaped = a.shape.size() > 1 && b.shape.size() > 1;
-  if (SizeOf(a) == SizeOf(b) && (!typed || a.type.name == b.type.name) &&
+  if (BytesIn(a) == BytesIn(b) && (!typed || a.type.name == b.type.name) &&
       (!shaped || a.shape == b.shape)) {
     return;
   }
@@ -96,7 +96,7 @@ Report DiffStops(const Tape& tape, Both<StopId> stops, const Rules& rules) {
         arrays[side] =
             SelectArray(tape, views[side], {.buffer = std::to_string(Number(id))}, &types);
         // All of its bytes, even where they are no whole number of elements.
-        if (SizeOf(arrays[side]) != buffer.size) {
+        if (BytesIn(arrays[side]) != buffer.size) {
           arrays[side] = SelectArray(tape, views[side], {arrays[side].name, "u8"}, &types);
         }
       }

@@ -10,7 +10,7 @@
 namespace warptape {
 namespace {
 
-using Finding = std::optional<std::string>;
+using Reason = std::optional<std::string>;
 
 std::string Place(const Pairing& pairing, std::size_t side, Location place) {
   return fmt::format("{} + {}", pairing.buffer(side, place.buffer).Label(), place.offset);
@@ -39,7 +39,7 @@ class Inquiry {
     return pairing_.run(side).routine(steps_[side]);
   }
 
-  [[nodiscard]] Finding OtherPointer(bool count_relocated) const {
+  [[nodiscard]] Reason OtherPointer(bool count_relocated) const {
     for (const Link& link : links_) {
       if (link.same || (link.relocated && !count_relocated)) continue;
       const auto& [a, b] = link.ends;
@@ -56,7 +56,7 @@ class Inquiry {
   }
 
   // Looks at the arguments whose every byte has a known meaning, or at the structs without one.
-  [[nodiscard]] Finding OtherValue(bool aggregates) const {
+  [[nodiscard]] Reason OtherValue(bool aggregates) const {
     if (!SameLayout(routine(kA), routine(kB))) return {};
     const std::vector<Parameter>& parameters = routine(kA).signature.parameters;
     for (std::size_t i = 0; i < parameters.size(); ++i) {
@@ -88,7 +88,7 @@ class Inquiry {
     return {};
   }
 
-  [[nodiscard]] Finding OtherShape() const {
+  [[nodiscard]] Reason OtherShape() const {
     Both<std::string> texts;
     for (const std::size_t side : kSides) {
       const Timeline& run = pairing_.run(side);
@@ -105,7 +105,7 @@ class Inquiry {
   }
 
   // A step of the same stream that changed one of its buffers before it in one run only.
-  [[nodiscard]] Finding OtherOrder() const {
+  [[nodiscard]] Reason OtherOrder() const {
     const Timeline& run = pairing_.run(kA);
     for (StepIndex a = 0; a < run.end(); ++a) {
       const StepIndex b = pairing_.StepPartner(kA, a);
@@ -123,7 +123,7 @@ class Inquiry {
     return {};
   }
 
-  [[nodiscard]] Finding Drift(const Leads& leads, Leads::Reach reach) const {
+  [[nodiscard]] Reason Drift(const Leads& leads, Leads::Reach reach) const {
     for (const Taint* taint : leads.TaintsFor(steps_, links_, reach)) {
       if (taint->kind == Taint::Kind::kStale) continue;
       Comparison comparison = ComparisonOf(pairing_, taint->region, steps_, taint->steps);
@@ -138,7 +138,7 @@ class Inquiry {
 
   // Among the buffers that come with contents: a module's variables, or else those that the host
   // fills without a call. What the step itself `changed` may have held only garbage.
-  [[nodiscard]] Finding OtherInitialValue(bool of_module, bool changed) const {
+  [[nodiscard]] Reason OtherInitialValue(bool of_module, bool changed) const {
     const Timeline& run = pairing_.run(kA);
     for (BufferIndex a = 0; a < run.buffers.size(); ++a) {
       const Allocation& buffer = run.buffers[a];
@@ -243,7 +243,7 @@ Explanation Explain(const Pairing& pairing, const Leads& leads, Steps steps,
   }
 
   // A struct's bytes may be padding, so other code is the likelier cause.
-  const Finding in_struct = inquiry.OtherValue(/*aggregates=*/true);
+  const Reason in_struct = inquiry.OtherValue(/*aggregates=*/true);
   const Timeline& run = pairing.run(kA);
   const bool unswept = run.steps[steps[kA]].spans || pairing.run(kB).steps[steps[kB]].spans;
   const std::string inputs =

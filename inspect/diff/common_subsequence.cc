@@ -12,9 +12,10 @@ using Matches = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
 constexpr std::int64_t kMostEdits = 400;
 
 // Myers's greedy search, cut off after kMostEdits. It then commits to the path that got furthest.
-class Search {
+class SubsequenceSearch {
  public:
-  Search(Keys a, Keys b) : a_(a), b_(b), in_a_(SharedPlaces(a, b)), in_b_(SharedPlaces(b, a)) {}
+  SubsequenceSearch(Keys a, Keys b)
+      : a_(a), b_(b), in_a_(SharedPlaces(a, b)), in_b_(SharedPlaces(b, a)) {}
 
   Matches Run() && {
     while (x0_ < std::ssize(in_a_) && y0_ < std::ssize(in_b_)) Advance();
@@ -110,7 +111,7 @@ std::vector<std::uint32_t> SharedPlaces(Keys keys, Keys others) {
 }
 
 Matches CommonSubsequence(Keys a, Keys b) {
-  if (!std::ranges::equal(a, b)) return Search(a, b).Run();
+  if (!std::ranges::equal(a, b)) return SubsequenceSearch(a, b).Run();
   Matches matches(a.size());
   for (std::uint32_t i = 0; i < a.size(); ++i) matches[i] = {i, i};
   return matches;

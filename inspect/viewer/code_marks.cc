@@ -85,7 +85,7 @@ std::vector<SourcePlace> Places(const std::set<Line>& lines) {
 }
 
 // Builds lie in different folders, and an edit moves every line below it.
-std::string Likeness(CodeView& view, const Line& line, bool by_text) {
+std::string KeyOfLine(CodeView& view, const Line& line, bool by_text) {
   const SourceText* text = by_text ? view.Source(line.first) : nullptr;
   return fmt::format(
       "{}:{}", line.first.substr(line.first.find_last_of("/\\") + 1),
@@ -119,11 +119,11 @@ std::vector<SourcePlace> LinesThatDiffer(CodeView& view, const FunctionCode& cod
     if (theirs.empty()) continue;
     std::set<std::pair<std::string, std::multiset<std::string_view>>> known;
     for (const auto& [line, opcodes] : theirs) {
-      known.emplace(Likeness(other_view, line, by_text), opcodes);
+      known.emplace(KeyOfLine(other_view, line, by_text), opcodes);
     }
     std::set<Line> lines;
     for (const auto& [line, opcodes] : OpcodesByLine(code, ptx)) {
-      if (!known.contains({Likeness(view, line, by_text), opcodes})) lines.insert(line);
+      if (!known.contains({KeyOfLine(view, line, by_text), opcodes})) lines.insert(line);
     }
     if (!lines.empty()) return Places(lines);
   }

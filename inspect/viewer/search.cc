@@ -43,7 +43,7 @@ class Matcher {
   std::size_t most_;
 };
 
-std::string NameOf(const Outline::Halt& halt) {
+std::string NameOfHalt(const Outline::Halt& halt) {
   if (halt.line == 0) return halt.location;
   const std::string place = fmt::format("{}:{}", halt.file, halt.line);
   return place.ends_with(halt.location) ? place : fmt::format("{} at {}", halt.location, place);
@@ -72,7 +72,7 @@ std::vector<Match> Search(const Outline& outline, std::string_view text, Operati
   }
   std::map<std::string, std::uint32_t> places;
   for (const Outline::Halt& halt : outline.halts) {
-    const std::string name = NameOf(halt);
+    const std::string name = NameOfHalt(halt);
     if (!places.contains(name)) {
       if (places.size() == most || !matcher.Likes(name)) continue;
       places[name] = static_cast<std::uint32_t>(matcher.matches.size());

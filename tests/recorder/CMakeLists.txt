@@ -29,17 +29,19 @@ foreach(sm flag IN ZIP_LISTS linked_architectures linked_flags)
   list(APPEND fatbins linked-${sm}.cubin)
 endforeach()
 
+add_custom_target(packed_modules ALL DEPENDS ${fatbins})
+
 warptape_test(pipeline_test SOURCES pipeline_test.cc LINK warptape_pipeline)
 
 warptape_folder_sources(sources pipeline_test.cc stand_in_driver.cc stand_in_program.cc)
 warptape_test(recorder_test
-  SOURCES ${sources} ${fatbins} ${PROJECT_SOURCE_DIR}/recorder/agent/stack_memo.cc
+  SOURCES ${sources} ${PROJECT_SOURCE_DIR}/recorder/agent/stack_memo.cc
   LINK warptape_recorder warptape_inspect)
 target_compile_definitions(recorder_test PRIVATE FATBIN_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 target_link_options(recorder_test PRIVATE LINKER:--build-id=0x74617065)
 set_source_files_properties(code_sites_test.cc PROPERTIES
   COMPILE_DEFINITIONS SAMPLE_DIR="${PROJECT_BINARY_DIR}/samples")
-add_dependencies(recorder_test halts halts-debug heat-good nested)
+add_dependencies(recorder_test packed_modules halts halts-debug heat-good nested)
 
 add_library(stand_in_driver SHARED stand_in_driver.cc)
 target_link_libraries(stand_in_driver PUBLIC cuda_headers)

@@ -115,7 +115,7 @@ std::vector<nightly::Result> ApproveNight(const Suite& suite, const ArchiveWrite
       }
       const std::string series = SeriesOf(suite, cell);
       result.baseline = writer.archive().BaselineOf(series);
-      result.entry = series + "/" + night;
+      result.entry = fmt::format("{}/{}", series, night);
       writer.Approve(*result.entry);
       result.verdict = nightly::CaseVerdict::kApproved;
       result.lines = {"The baseline is now " + *result.entry};

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -36,21 +37,35 @@ CUDA_FLAGS = [
 CUDA_CHECKS = (
     "--checks=-bugprone-multi-level-implicit-pointer-conversion,-bugprone-integer-division"
 )
+# What each file may say once, and a group therefore says again.
+REPEATED = re.compile(r"#include|namespace \w+ = |using [\w:]+;")
+REPEATED_NOLINT = "  // NOLINT(readability-duplicate-include,misc-unused-*-decls)"
 
 
 @dataclass
 class Check:
     command: list[str]
-    # Where it fails, these decide instead, and name the real files and lines.
-    parts: list["Check"] = field(default_factory=list)
+    # For files that are read as one: how to check each alone, and how many lines it has. Where the
+    # whole fails, these decide instead, and name the real files and lines.
+    parts: list[tuple["Check", int]] = field(default_factory=list)
+
+    def suspects(self, output: str) -> list["Check"]:
+        """The parts that the findings lie in, or all of them if that is unclear."""
+        owners = [part for part, lines in self.parts for _ in range(lines)]
+        places = re.findall(r"^(.*?):(\d+):\d+: error: ", output, re.M)
+        if {file for file, _ in places} != {self.command[2]} or "clang-diagnostic" in output:
+            return [part for part, _ in self.parts]
+        blamed = [owners[int(line) - 1] for _, line in places]
+        return [part for part, _ in self.parts if part in blamed]
 
     def passes(self) -> bool:
         result = subprocess.run(
             self.command, check=False, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
         if result.returncode != 0 and self.parts:
-            print(f"lint: {self.command[2]} fails, so its files are read one by one", flush=True)
-            return [part.passes() for part in self.parts].count(False) == 0
+            suspects = self.suspects(result.stdout)
+            print(f"lint: {self.command[2]} fails; reading {len(suspects)} alone", flush=True)
+            return [part.passes() for part in suspects].count(False) == 0
         if result.returncode != 0:
             print(f"--- {' '.join(self.command[:2])}\n{result.stdout}", flush=True)
         return result.returncode == 0
@@ -85,13 +100,17 @@ def prepare_headers() -> None:
     subprocess.run(["ninja", "--quiet", "-C", BUILD, *names], check=True)
 
 
+def lines_of(path: Path) -> list[str]:
+    return path.read_text(encoding="utf-8").splitlines()
+
+
 def joined(files: list[Path]) -> str:
     """Not by #include, since some checks look only at the main file."""
     lines: list[str] = []
     for path in files:
-        earlier = {line for line in lines if line.startswith("#include")}
-        for line in path.read_text(encoding="utf-8").splitlines():
-            lines.append(line + "  // NOLINT(readability-duplicate-include)" * (line in earlier))
+        earlier = set(filter(REPEATED.match, lines))
+        for line in lines_of(path):
+            lines.append(line + REPEATED_NOLINT * (line in earlier))
             earlier.discard(line)
     return "\n".join([*lines, ""])
 
@@ -141,7 +160,8 @@ def tidy_in_groups(paths: list[Path]) -> list[Check]:
         for group in units.groups(members):
             file = WORK / "-".join(group[0].parts)
             file.write_text(joined(group), encoding="utf-8")
-            checks.append(Check(tidy(file, flags), [tidy_alone(path) for path in group]))
+            parts = [(tidy_alone(path), len(lines_of(path))) for path in group]
+            checks.append(Check(tidy(file, flags), parts))
     return sorted(checks, key=lambda check: -len(check.parts))
 
 

@@ -53,7 +53,7 @@ class Check:
         """The parts that the findings lie in, or all of them if that is unclear."""
         owners = [part for part, lines in self.parts for _ in range(lines)]
         places = re.findall(r"^(.*?):(\d+):\d+: error: ", output, re.M)
-        if {file for file, _ in places} != {self.command[2]} or "clang-diagnostic" in output:
+        if {file for file, _ in places} != {self.command[2]} or "diagnostic-error" in output:
             return [part for part, _ in self.parts]
         blamed = [owners[int(line) - 1] for _, line in places]
         return [part for part, _ in self.parts if part in blamed]

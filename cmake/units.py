@@ -24,7 +24,7 @@ OUR_HEADER = re.compile(r'^#include "(.+\.(?:cu)?h)"', re.M)
 # These change what the text after them means, or make a program of their own.
 STANDS_ALONE = re.compile(
     r"^(#define|#undef|#pragma|#include <windows\.h>|using namespace (?!std::chrono_literals)"
-    r"|enum (?!class)|int main\()",
+    r'|enum (?!class)|int main\(|extern "C" int LLVMFuzzer)',
     re.M,
 )
 PRIVATE = re.compile(

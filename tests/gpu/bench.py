@@ -157,7 +157,8 @@ def timed(table, program, *options):
 def cuda_gdb_seconds(*commands):
     """What those take at a breakpoint, with two buffers of 64 MiB."""
     clock = "shell date +'time %s.%N'"
-    script = ["break heat.cu:42", "run", clock, *commands, clock]
+    script = ["set breakpoint pending on", "tbreak relax", "run", "break heat.cu:42", "continue"]
+    script += [clock, *commands, clock]
     Path("script").write_text("\n".join(script))
     program = [KIT / "samples" / "heat-good", 4096, 1]
     start, end = run("cuda-gdb", "--nx", "--batch", "-x", "script", "--args", *program)["time"]

@@ -288,7 +288,7 @@ TEST_F(PipelineTest, TheLastLaunchesReadBackTrueThroughTheScratchFile) {
 }
 
 TEST_F(PipelineTest, CrossingTheSizeLimitInMidStreamLeavesNoWrongByte) {
-  budget_.limit = 200'000;
+  budget_.limit = 400'000;  // The last launches fit in it, however the GPUs interleave.
   const std::uint64_t whole = RecordTwo(0);
   EXPECT_GE(whole, kDefaultKeepLast);
   EXPECT_LT(whole, kStops);

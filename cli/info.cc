@@ -113,7 +113,9 @@ void PrintRun(const Definitions& facts) {
   }
   std::map<std::string, std::uint64_t> images;
   for (const auto& [id, module] : facts.modules) {
-    ++images[fmt::format("{} from {}", ImageOf(module), AsText(module.getOrigin()))];
+    const std::string_view origin = AsText(module.getOrigin());
+    ++images[fmt::format("{} from {}", ImageOf(module),
+                         origin.empty() ? "the program's memory" : origin)];
   }
   for (const auto& [image, count] : images)
     Item("code", "{} of {}", Counted(count, "module"), image);

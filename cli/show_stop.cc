@@ -81,21 +81,29 @@ Json ShownStopJson(const Tape& tape, const StopView& stop) {
   return json;
 }
 
-void PrintLaunch(const Tape& tape, const StopView& stop) {
+// Libraries pass structs of kilobytes, and bare words of them tell a reader little.
+std::string BriefValue(const Argument& argument) {
+  const Parameter& parameter = argument.parameter;
+  if (parameter.layout || parameter.type || argument.bytes.size() <= 64) {
+    return FormatArgument(parameter, argument.bytes);
+  }
+  return FormatArgument(parameter, ByteView(argument.bytes).first(32)) + " ... (--json has all)";
+}
+
+void PrintLaunch(const StopView& stop, const std::vector<Argument>& arguments) {
   const schema::Launch::Reader launch = stop.operation->getLaunch();
   Item("shape", "grid {}, block {}, {} of dynamic shared memory", FormatDim(launch.getGrid()),
        FormatDim(launch.getBlock()), FormatSize(launch.getDynamicSharedMemory()));
   const auto place = [&](const ArgumentPointer& pointer) {
     return FormatPlace(*stop.state.buffers().at(pointer.buffer).allocation, pointer.offset);
   };
-  for (std::size_t index = 0; const Argument& argument : ArgumentsAt(tape, stop)) {
+  for (std::size_t index = 0; const Argument& argument : arguments) {
     const Parameter& parameter = argument.parameter;
     const std::string name = fmt::format("arg{}", index++);
     Item(name, "{}{} = {}",
          parameter.declared.empty() ? Counted(parameter.size, "byte") : parameter.declared,
          parameter.name.empty() ? "" : " " + parameter.name,
-         argument.is_buffer() ? place(argument.pointers.front())
-                              : FormatArgument(parameter, argument.bytes));
+         argument.is_buffer() ? place(argument.pointers.front()) : BriefValue(argument));
     if (argument.is_buffer()) continue;
     for (const ArgumentPointer& pointer : argument.pointers) {
       Item("", "{}+{} = {}", name, pointer.position, place(pointer));
@@ -103,10 +111,21 @@ void PrintLaunch(const Tape& tape, const StopView& stop) {
   }
 }
 
-void PrintBuffers(const Tape& tape, const StopView& stop) {
+void PrintBuffers(const Tape& tape, const StopView& stop, const std::vector<Argument>& arguments) {
+  // A framework's process has a thousand, which would push the launch off the screen.
+  constexpr std::size_t kMostListed = 40;
   auto changed = ChangedChunks(stop);
+  for (const Argument& argument : arguments) {
+    for (const ArgumentPointer& pointer : argument.pointers) changed.try_emplace(pointer.buffer);
+  }
+  const std::size_t live = stop.state.buffers().size();
+  std::size_t unlisted = 0;
   Line("  buffer  kind                address        size  changed chunks  name, or allocated in");
   for (const auto& [id, buffer] : stop.state.buffers()) {
+    if (live > kMostListed && !changed.contains(id)) {
+      ++unlisted;
+      continue;
+    }
     std::string name(AsText(buffer.allocation->getName()));
     if (name.empty())
       name = CallSite{.stack = HostStackOf(tape, buffer.allocation->getHostStack())}.Callers();
@@ -116,6 +135,9 @@ void PrintBuffers(const Tape& tape, const StopView& stop) {
         buffer.current.empty() ? "not recorded" : Grouped(changed[id]), name);
     Line("  {}", row.substr(0, row.find_last_not_of(' ') + 1));
   }
+  if (unlisted == 0) return;
+  Line("  and {} that this stop neither changed nor was given; --json lists all",
+       Counted(unlisted, "buffer"));
 }
 
 }  // namespace
@@ -139,10 +161,11 @@ void ShowStop(const Tape& tape, const StopView& stop, const std::optional<std::s
        Number(stop.operation_id), stop.operation->getStream(),
        Describe(tape.definitions(), *stop.operation));
   for (const std::string& line : CallSiteLines(site)) Line("{}", line);
-  if (stop.operation->isLaunch()) PrintLaunch(tape, stop);
+  const std::vector<Argument> arguments = ArgumentsAt(tape, stop);
+  if (stop.operation->isLaunch()) PrintLaunch(stop, arguments);
   for (const std::string& child : ChildLines(tape, stop.operation_id)) Item("child", "{}", child);
   if (IsHalt(*stop.stop)) PrintHalt(tape, stop, chosen);
-  PrintBuffers(tape, stop);
+  PrintBuffers(tape, stop, arguments);
 }
 
 }  // namespace warptape::cli

@@ -358,8 +358,9 @@ TEST_F(Viewing, AViewThatIsHeldStaysAsItIsWhileOtherThreadsMove) {
       EXPECT_TRUE(SameBuffers(view->state, a->At(StopId{stop}).state));
     }
   };
-  const auto other = std::async(std::launch::async, visit, 10);
+  auto other = std::async(std::launch::async, visit, 10);
   visit(0);
+  other.get();
 }
 
 TEST_F(Viewing, StepsAndContinuePassOverOperationsWithoutAStop) {

@@ -72,6 +72,16 @@ std::optional<Cursor::OwnStop> Cursor::FindStop() const {
   return {};
 }
 
+bool Cursor::HasLateStop() const {
+  for (EventStream ahead = events_; ahead.Next();) {
+    const schema::Event::Reader event = ahead.event();
+    if (event.isStop() && !IsHalt(event.getStop()) && ahead.operation_id() == id()) {
+      return event.getStop().getOperationsBack() != 0;
+    }
+  }
+  return false;
+}
+
 void Cursor::AddView(schema::View::Reader view) {
   if (view.getKind() == schema::View::Kind::TENSOR_MAP) return;
   const schema::Place::Reader memory = view.getMemory();

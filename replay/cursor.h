@@ -40,6 +40,8 @@ class Cursor {
   };
   // The operation's ordinary stop, if it has one.
   [[nodiscard]] std::optional<OwnStop> FindStop() const;
+  // Whether its stop comes only after another operation. It may read the rest of the tape.
+  [[nodiscard]] bool HasLateStop() const;
 
  private:
   void AddView(schema::View::Reader view);

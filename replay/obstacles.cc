@@ -86,15 +86,16 @@ Reason InPlace(const DeviceState& state, schema::Place::Reader place) {
 Reason InTimeline(const Cursor& cursor) {
   const schema::Operation::Reader operation = cursor.operation();
   const std::optional<Cursor::OwnStop> own = cursor.FindStop();
-  if (own && own->stop->getOverlapped().size() != 0) {
-    return "other work ran at the same time, and may have changed its memory";
-  }
+  constexpr const char* kOverlapped =
+      "other work ran at the same time, and may have changed its memory";
+  if (own && own->stop->getOverlapped().size() != 0) return kOverlapped;
   // A launch that was chosen has its host stack, and a sweep before it for all that was skipped.
   const bool selective = cursor.tape().definitions().run.getSelection().size() != 0;
   const bool chosen = selective && operation.getHostStack() != 0;
   if (own ? own->stop->getSpan() != 0 : !cursor.swept() && !chosen) {
     return "the memory before it was not recorded";
   }
+  if (!own && cursor.HasLateStop()) return kOverlapped;
   if (!own && !operation.isLaunch()) return "its effect was not recorded";
   return {};
 }

@@ -82,6 +82,21 @@ TEST_F(Replays, ALaunchThatOverlappedOrFollowedUnsweptWorkIsRefused) {
   EXPECT_THAT(edited([](auto stop) { stop.setSpan(2); }), Optional(HasSubstr("before it")));
 }
 
+TEST_F(Replays, ALaunchWhoseStopFollowsAnotherLaunchIsRefused) {
+  const Tape tape(Record(0, [](Program& program) {
+    program.edit_operation = [&](schema::Operation::Builder operation) {
+      Draft<schema::Event> earlier;
+      earlier->setOperation(operation);
+      program.writer().Add(earlier->asReader());
+    };
+    program.edit_stop = [](schema::Stop::Builder stop) { stop.setOperationsBack(1); };
+    LaunchOnce(program);
+  }));
+  Cursor cursor(tape);
+  cursor.MoveTo(OperationId{0});
+  EXPECT_THAT(Obstacles().Find(cursor), Optional(HasSubstr("same time")));
+}
+
 TEST_F(Replays, ARangeNeedsEveryBufferThatLivesInItAndNamesTheStopInItsWay) {
   const Tape tape(Record(0, [](Program& program) {
     const BufferId early = program.Zeros(100);

@@ -19,6 +19,25 @@ void WriteSources(const Tape& tape, const TemporaryFolder& folder) {
   }
 }
 
+// Without randomisation, the driver would take the recorded addresses for itself.
+std::string StartScript() {
+  return fmt::format(R"(set disable-randomization off
+set print thread-events off
+set cuda break_on_launch application
+set environment {0} 1
+set $starts = 0
+set $_exitcode = {1}
+while !$_isvoid($_exitcode) && $_exitcode == {1} && $starts++ < 8
+  set $_exitcode = 0
+  run
+end
+if $starts > 8
+  echo warptape: some of the recorded addresses are taken on this machine\n
+end
+)",
+                     replay::kRestartVariable, replay::kExitToRestart);
+}
+
 }  // namespace
 
 int ReplayInDebugger(const ReplayJob& job) {
@@ -28,11 +47,9 @@ int ReplayInDebugger(const ReplayJob& job) {
   Spawn spawn{.program = collector::FindCudaGdb(Environment::Ours()),
               .arguments = {"cuda-gdb", "--quiet", "--directory", sources.path()},
               .environment = Environment::Ours()};
-  // Without randomisation, the driver would take the recorded addresses for itself.
-  for (const char* command : {"set disable-randomization off", "set print thread-events off",
-                              "set cuda break_on_launch application", "run"}) {
-    spawn.arguments.insert(spawn.arguments.end(), {"-ex", command});
-  }
+  const TemporaryFolder own;
+  File::Create(own / "start", Overwrite::kNo).Append(AsBytes(std::string_view(StartScript())));
+  spawn.arguments.insert(spawn.arguments.end(), {"-x", own / "start"});
   spawn.arguments.emplace_back("--args");
   std::ranges::move(ReplayerCommand(job.tape.name(), job.Alone(job.steps), 0),
                     std::back_inserter(spawn.arguments));

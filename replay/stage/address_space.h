@@ -101,6 +101,7 @@ class AddressSpace {
  private:
   // Each start of a process puts its libraries and its stack somewhere else.
   [[noreturn]] static void StartAfresh(const Span& taken) {
+    if (std::getenv(kRestartVariable) != nullptr) _exit(kExitToRestart);
     constexpr const char* kVariable = "WARPTAPE_REPLAY_ATTEMPTS";
     const char* earlier = std::getenv(kVariable);
     const std::string attempts = std::string(earlier != nullptr ? earlier : "") + '.';

@@ -11,6 +11,11 @@
 
 namespace warptape::replay {
 
+// cuda-gdb does not survive an exec. With this variable set, a replay that needs a fresh start
+// exits with that status instead, and is run again from outside.
+inline constexpr const char* kRestartVariable = "WARPTAPE_REPLAY_RESTARTED";
+inline constexpr int kExitToRestart = 75;
+
 struct Span {
   std::uint64_t address = 0;
   std::uint64_t size = 0;

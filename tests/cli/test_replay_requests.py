@@ -82,13 +82,26 @@ int cuMemAddressReserve(long* address) { return *address = 1L << 40, 0; }
 """
 
 
-@pytest.mark.parametrize(("major", "reason"), [(8, "another architecture, sm_80"), (9, "taken")])
-def test_another_architecture_or_a_taken_address_is_refused(
-    warptape, heat, pytestconfig, major, reason
-):
+def with_unwilling_driver(warptape, pytestconfig, major):
     compiler = pytestconfig.rootpath / ".env/bin/x86_64-conda-linux-gnu-g++"
     driver = warptape.folder / "libcuda.so.1"
     command = [compiler, "-shared", "-fPIC", f"-DMAJOR={major}", "-xc++", "-", "-o", driver]
     subprocess.run(command, input=UNWILLING_DRIVER, text=True, check=True)
-    environment = os.environ | {"LD_LIBRARY_PATH": str(warptape.folder)}
+    return os.environ | {"LD_LIBRARY_PATH": str(warptape.folder)}
+
+
+@pytest.mark.plain  # LeakSanitizer cannot work under a debugger.
+def test_under_the_debugger_a_taken_address_starts_the_replay_again(warptape, heat, pytestconfig):
+    environment = with_unwilling_driver(warptape, pytestconfig, 9)
+    session = warptape("replay", *heat, "--debug", env=environment, input="quit\n").stdout
+    assert session.count("exited with code 0113") == 8
+    assert "executing new program" not in session
+    assert "addresses are taken" in session
+
+
+@pytest.mark.parametrize(("major", "reason"), [(8, "another architecture, sm_80"), (9, "taken")])
+def test_another_architecture_or_a_taken_address_is_refused(
+    warptape, heat, pytestconfig, major, reason
+):
+    environment = with_unwilling_driver(warptape, pytestconfig, major)
     assert reason in warptape("replay", *heat, env=environment, status=2).stderr

@@ -82,18 +82,24 @@ void LiveHalts::LoseDebugger(const std::string& why) {
 void LiveHalts::EndIfStuck() {
   const auto patience =
       std::min<std::chrono::duration<double>>(kTimeToGoOn, book_.setup.gdb.timeout);
+  kill(process_, SIGCONT);  // gdb stops threads with a signal, which outlives it.
   std::optional<std::uint64_t> seen;
   bool went_on = false;
+  bool was_idle = false;
   for (auto since = Clock::now(); !router_.closed() && !wants_hang_;) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
     const std::scoped_lock lock(mutex_);
     const std::uint64_t done = keeper_.counts().operations;
     const bool moved = std::exchange(seen, done).value_or(done) != done;
     went_on |= moved;
-    if (moved || (went_on && !router_.timeline().OldestAwaited())) since = Clock::now();
-    if (Clock::now() - since < patience) continue;
+    if (moved) since = Clock::now();
+    // With nothing on the GPU, it may be in its own code or waiting in the driver.
+    const bool idle = went_on && !router_.timeline().OldestAwaited();
+    if (std::exchange(was_idle, idle) != idle) since = Clock::now();
+    if (Clock::now() - since < (idle ? book_.setup.gdb.timeout : patience)) continue;
+    since = Clock::now();
     // This is asked only now, since the driver may load it after gdb has gone.
-    if (!HasLoaded(process_, "/libcudadebugger.so").value_or(false)) return;
+    if (!HasLoaded(process_, "/libcudadebugger.so").value_or(false)) continue;
     book_.writer.AddProblem("the program was ended: its GPU did not go on without cuda-gdb",
                             schema::Gap::Subject::STATE);
     kill(process_, SIGKILL);

@@ -105,7 +105,9 @@ class GdbProcess : public Transport {
     for (std::chrono::milliseconds silence{}; end == std::string::npos;) {
       const std::size_t searched = unread_.size();
       const Filled filled = Fill(kTick);
-      if (filled == Filled::kEnd) throw Error(ErrorKind::kSystem, "cuda-gdb ended unexpectedly");
+      // A child of gdb's may keep the socket open.
+      stalled_ = filled == Filled::kEnd || (filled == Filled::kSilence && HasEnded(process_));
+      if (stalled_) throw Error(ErrorKind::kSystem, "cuda-gdb ended unexpectedly");
       const bool excused = filled == Filled::kMore || (running != 0 && !IsHeld(running));
       silence = excused ? std::chrono::milliseconds() : silence + kTick;
       stalled_ = silence >= program_.timeout;

@@ -15,7 +15,7 @@ SIZE = 128
 # The steps of samples/heat, and the options.
 MODES = {
     "plain": (800, []),
-    "live": (8, ["--live", "--plan", "plan.toml"]),
+    "live": (8, ["--live", "--debugger-timeout=30", "--plan", "plan.toml"]),
     "replay": (8, ["--plan", "plan.toml"]),
 }
 VICTIMS = {

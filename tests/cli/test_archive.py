@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import itertools
+import lzma
 import random
 import shutil
 import signal
@@ -134,10 +135,14 @@ def test_pruning_by_count_keeps_chunks_in_use_and_changes_no_file(warptape, make
 
 def test_pruning_by_age_goes_by_when_a_tape_was_recorded(warptape, make, tapes):
     make("new", [1])
-    warptape("archive", "add", "A", "new.wtape", tapes / "pairs/n_body.a.wtape")
+    # It bears the dump's date, whereas the sample tapes may have been recorded just now.
+    dump = lzma.decompress((tapes.parent / "dumps" / "light.nvcudmp.xz").read_bytes())
+    (warptape.folder / "old.nvcudmp").write_bytes(dump)
+    warptape("import", "old.nvcudmp", "-o", "old.wtape")
+    warptape("archive", "add", "A", "new.wtape", "old.wtape")
     warptape("archive", "prune", "A", "--older-than", "2000w")
     warptape("archive", "prune", "A", "--older-than", "1h", "--keep-last", 2)
-    assert names(warptape) == ["n_body.a", "new"]
+    assert names(warptape) == ["new", "old"]
     warptape("archive", "prune", "A", "--older-than", "1h")
     assert names(warptape) == ["new"]
     assert "30d" in warptape("archive", "prune", "A", "--older-than", "30", status=2).stderr

@@ -174,8 +174,10 @@ def s5():
     report("S5", "  the first live stop, with attaching", one - plain, "s")
     report("S5", "  from a replay, with restoring 8 GiB", replayed - plain, "s")
     if PEERS:
-        start = "(@global char*)plate"
-        seconds = cuda_gdb_seconds(f"dump binary memory dump {start} {start}+{64 * MIB}")
+        plate = f"*(@global unsigned char*)(unsigned long)plate@{64 * MIB}"
+        seconds = cuda_gdb_seconds(
+            "set max-value-size unlimited", f"dump binary value dump {plate}"
+        )
         report("S5", "  cuda-gdb's reads, scaled from 64 MiB", seconds * 128, "s")
 
 

@@ -93,7 +93,7 @@ HeldReplay::HeldReplay(const std::filesystem::path& tape, OperationId operation,
       output_(memfd_create("warptape", MFD_CLOEXEC), "make room for a replay's output"),
       socket_name_("warptape-replay-" + RandomName()),
       child_(ReplayerOf(tape, operation, std::move(environment), socket_name_, output_)),
-      gdb_(debugger::StartGdb(gdb, child_.id)) {
+      gdb_(debugger::StartGdb(gdb, child_.id, &remains_)) {
   Peer replay;
   WaitUntil([&] { return (replay = Accept(listener_)).socket || child_.HasEnded(); });
   if (!replay.socket) {

@@ -55,6 +55,7 @@ class HeldReplay {
   const std::string socket_name_;
   const Descriptor listener_ = Listen(socket_name_);
   MemoryAccess access_;
+  debugger::Remains remains_;
   Child child_;
   debugger::Gdb gdb_;  // It goes first, since the child cannot be waited for while it is traced.
 };

@@ -43,7 +43,7 @@ std::string NameOfCrash(std::uint32_t signal) {
 
 void LiveHalts::StartDebugging() {
   try {
-    gdb_.emplace(debugger::StartGdb(book_.setup.gdb, process_)).Attach(process_);
+    gdb_.emplace(debugger::StartGdb(book_.setup.gdb, process_, &remains_)).Attach(process_);
     BreakpointRun run(*gdb_, process_, book_.choices.breakpoints, book_.progress, *this);
     debugging_ = true;
     thread_ = std::jthread([this, run = std::move(run)]() mutable {
@@ -105,6 +105,12 @@ void LiveHalts::EndIfStuck() {
     kill(process_, SIGKILL);
     return;
   }
+}
+
+void LiveHalts::MayHaveMissedAHit(const std::string& why) {
+  const std::scoped_lock lock(mutex_);
+  if (!book_.excuses.empty()) book_.writer.AddGap(why);
+  for (std::optional<Unhit>& excuse : book_.excuses) excuse = {Unhit::Stage::kFailed, why};
 }
 
 std::set<debugger::Site> LiveHalts::SitesOf(std::size_t breakpoint) {
@@ -228,7 +234,7 @@ void LiveHalts::SeeHang(const std::string& what) {
     if (!book_.setup.debuggable()) throw Error(ErrorKind::kUsage, "cuda-gdb was not found");
     if (!gdb_) {
       kill(process_, SIGCONT);  // In case the debugger left just as it was to stop the program.
-      gdb_.emplace(debugger::StartGdb(book_.setup.gdb, process_)).Attach(process_);
+      gdb_.emplace(debugger::StartGdb(book_.setup.gdb, process_, &remains_)).Attach(process_);
     }
     sighting = debugger::SeeWhereItIs(*gdb_, kernel);
   } catch (const Error& error) {

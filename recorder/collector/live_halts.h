@@ -33,6 +33,7 @@ class LiveHalts : private debugger::Recording {
   std::optional<std::uint64_t> LaunchFor(std::size_t breakpoint) override;
   void Add(debugger::Sighting sighting, debugger::Gdb& gdb) override;
   void SetHalted(bool halted) override { router_.halted = halted; }
+  void MayHaveMissedAHit(const std::string& why) override;
   bool WantsHang() override { return wants_hang_; }
 
   void Debug(debugger::BreakpointRun& run);
@@ -52,6 +53,7 @@ class LiveHalts : private debugger::Recording {
   Keeper& keeper_;
   std::atomic<bool> wants_hang_ = false;
   std::optional<std::chrono::steady_clock::time_point> crashed_;
+  debugger::Remains remains_;
   // Only the debugger's thread touches it while that runs.
   std::optional<debugger::Gdb> gdb_;
   std::atomic<bool> debugging_ = false;

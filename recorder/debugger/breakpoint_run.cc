@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "recorder/debugger/halt_reader.h"
+#include "recorder/debugger/reminder.h"
 #include "recorder/debugger/thread_reader.h"
 #include "recorder/snapshot/sweep_arguments.h"
 
@@ -59,7 +60,7 @@ BreakpointRun::End BreakpointRun::Run() {
   // and a kernel that fails or ends just then has no sure way to be reported.
   while (next || program_ == 0 || states_.empty() || !std::ranges::all_of(states_, &State::done)) {
     const bool stepped = next.has_value();
-    const MiValue stop = stepped ? *std::exchange(next, std::nullopt) : Resume("-exec-continue");
+    const MiValue stop = stepped ? *std::exchange(next, std::nullopt) : Continue();
     if (stop["reason"].text.starts_with("exited")) return End::kExited;
     if (IsFault(stop)) {
       recording_.Add(SeeFault(gdb_, stop, /*with_host=*/program_ != 0), gdb_);
@@ -144,10 +145,34 @@ void BreakpointRun::Delete(std::size_t index) {
   state.addresses.clear();
 }
 
-MiValue BreakpointRun::Resume(const std::string& command) {
+MiValue BreakpointRun::Continue() {
+  recording_.SetHalted(false);
+  Reminder reminder;
+  Wait wait{.endless = program_ != 0,
+            .while_running = [&](pid_t process) { reminder.Tick(process); }};
+  for (;;) {
+    gdb_.Run("-exec-continue");
+    MiValue stop = gdb_.WaitForStop(wait);
+    if (stop["signal-name"].text != Reminder::kSignal) {
+      recording_.SetHalted(true);
+      return stop;
+    }
+    const Reminder::Answer answer = reminder.Take();
+    if (answer != Reminder::Answer::kNotOurs) gdb_.Console("queue-signal 0");
+    if (answer == Reminder::Answer::kGpuStuck) {
+      recording_.MayHaveMissedAHit(
+          "cuda-gdb may have missed a hit: it was slow to halt the GPU, as it is where other "
+          "debuggers share that");
+    }
+    // Each look would start a replay's time limit afresh.
+    if (program_ == 0) wait.while_running = nullptr;
+  }
+}
+
+MiValue BreakpointRun::Step(const std::string& command) {
   recording_.SetHalted(false);
   gdb_.Run(command);
-  MiValue stop = gdb_.WaitForStop(program_);
+  MiValue stop = gdb_.WaitForStop({.endless = program_ != 0});
   recording_.SetHalted(true);
   return stop;
 }
@@ -230,7 +255,7 @@ std::optional<MiValue> BreakpointRun::TakeHit(std::size_t index, const MiValue& 
   const bool by_line =
       breakpoint.kind != Breakpoint::Kind::kOffset && stop["frame"]["line"].number() != 0;
   for (std::uint64_t step = 1; step <= breakpoint.steps; ++step) {
-    MiValue next = Resume(by_line ? "-exec-next" : "-exec-step-instruction");
+    MiValue next = Step(by_line ? "-exec-next" : "-exec-step-instruction");
     // Once its warp has ended, gdb carries a step over into some other thread.
     const auto same = [&](const char* part) {
       return next["CudaFocus"][part].text == stop["CudaFocus"][part].text;

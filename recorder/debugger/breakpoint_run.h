@@ -15,6 +15,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/error.h"
 #include "recorder/breakpoint.h"
 #include "recorder/debugger/gdb.h"
 #include "recorder/debugger/sighting.h"
@@ -53,6 +54,10 @@ class Recording {
   virtual void Add(Sighting sighting, Gdb& gdb) = 0;
   // Called with true when the process stops, and with false before it goes on.
   virtual void SetHalted(bool /*halted*/) {}
+  // The GPU was stuck, and going on takes it past its breakpoint. A replay is better made again.
+  virtual void MayHaveMissedAHit(const std::string& why) {
+    throw Error(ErrorKind::kSystem, "{}", why);
+  }
   // Whether the recorder has stopped the process to see where it hangs.
   virtual bool WantsHang() { return false; }
 };
@@ -82,7 +87,8 @@ class BreakpointRun {
   void Set(std::size_t index, const Site& site);
   std::vector<std::uint64_t> Insert(std::size_t index, const std::string& arguments);
   void Delete(std::size_t index);
-  MiValue Resume(const std::string& command);
+  MiValue Continue();
+  MiValue Step(const std::string& command);
   // Each returns the stop that ended its steps, if one did.
   std::optional<MiValue> OnBreakpoint(const MiValue& stop);
   std::optional<MiValue> TakeHit(std::size_t index, const MiValue& stop);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "formats/error.h"
+#include "recorder/debugger/reminder.h"
 
 namespace warptape::debugger {
 namespace {
@@ -36,7 +37,7 @@ void Gdb::Attach(pid_t process) {
   transport_->WriteLine(fmt::format(
       R"({}-interpreter-exec console "with confirm off -- attach {}")", ++token_, process));
   WaitForStop();
-  Console("handle SIGINT pass");
+  Console(fmt::format("handle SIGINT {} stop pass", Reminder::kSignal));
 }
 
 MiValue Gdb::Try(const std::string& command) {
@@ -44,7 +45,7 @@ MiValue Gdb::Try(const std::string& command) {
   complaints_.clear();
   transport_->WriteLine(fmt::format("{}{}", ++token_, command));
   for (;;) {
-    std::optional<MiRecord> record = Next(0);
+    std::optional<MiRecord> record = Next({});
     if (record && record->token == token_) return std::move(record->value);
   }
 }
@@ -65,18 +66,18 @@ std::optional<std::string> Gdb::Evaluate(const std::string& expression) {
   return result["value"].text;
 }
 
-MiValue Gdb::WaitForStop(pid_t running) {
+MiValue Gdb::WaitForStop(const Wait& wait) {
   while (!stop_) {
     // A command that has answered "running" can still fail.
-    const std::optional<MiRecord> record = Next(running);
+    const std::optional<MiRecord> record = Next(wait);
     if (record && record->value.name == "error") throw Refusal(record->value);
   }
   return *std::exchange(stop_, std::nullopt);
 }
 
 // Returns only results, and keeps the rest.
-std::optional<MiRecord> Gdb::Next(pid_t running) {
-  std::optional<MiRecord> record = ParseMiLine(transport_->ReadLine(running));
+std::optional<MiRecord> Gdb::Next(const Wait& wait) {
+  std::optional<MiRecord> record = ParseMiLine(transport_->ReadLine(wait));
   if (!record || record->kind == '^') return record;
   if (record->kind == '*' && record->value.name == "stopped") stop_ = record->value;
   std::string& text = record->kind == '~' ? printed_ : complaints_;

@@ -11,16 +11,22 @@
 #include <string>
 
 #include "recorder/debugger/mi.h"
+#include "recorder/debugger/remains.h"
 
 namespace warptape::debugger {
+
+// How to take gdb's silence while its process runs.
+struct Wait {
+  bool endless = false;                              // That time does not count against gdb.
+  std::function<void(pid_t process)> while_running;  // Called often, where it is set.
+};
 
 class Transport {
  public:
   virtual ~Transport() = default;
   virtual void WriteLine(const std::string& line) = 0;
-  // Throws where gdb has gone, or has said nothing for too long. While `running` is a process
-  // that is not held, gdb has nothing to say, and that time does not count.
-  virtual std::string ReadLine(pid_t running) = 0;
+  // Throws where gdb has gone, or has said nothing for too long.
+  virtual std::string ReadLine(const Wait& wait) = 0;
 };
 
 struct GdbProgram {
@@ -30,7 +36,8 @@ struct GdbProgram {
 };
 
 // Ends gdb when it is destroyed. `debugged` is the process that it is to attach to, if any.
-[[nodiscard]] std::unique_ptr<Transport> StartGdb(const GdbProgram& program, pid_t debugged = 0);
+[[nodiscard]] std::unique_ptr<Transport> StartGdb(const GdbProgram& program, pid_t debugged = 0,
+                                                  Remains* remains = nullptr);
 
 class Gdb {
  public:
@@ -48,15 +55,15 @@ class Gdb {
   MiValue Console(const std::string& command);
   // Nothing where it has no value.
   std::optional<std::string> Evaluate(const std::string& expression);
-  // The next stop of the program, which may have come already. See Transport for `running`.
-  MiValue WaitForStop(pid_t running = 0);
+  // The next stop of the program, which may have come already.
+  MiValue WaitForStop(const Wait& wait = {});
 
   // What gdb has printed since the last command, and what it has complained of.
   [[nodiscard]] const std::string& printed() const { return printed_; }
   [[nodiscard]] const std::string& complaints() const { return complaints_; }
 
  private:
-  std::optional<MiRecord> Next(pid_t running);
+  std::optional<MiRecord> Next(const Wait& wait);
 
   std::unique_ptr<Transport> transport_;
   std::uint64_t token_ = 0;

@@ -10,7 +10,6 @@
 #include "formats/error.h"
 #include "recorder/debugger/gdb.h"
 #include "recorder/descriptor.h"
-#include "recorder/janitor.h"
 #include "recorder/process.h"
 
 namespace warptape::debugger {
@@ -22,23 +21,6 @@ constexpr std::chrono::milliseconds kTick(100);
 constexpr std::chrono::milliseconds kTimeToQuit = std::chrono::seconds(5);
 // With its process gone, cuda-gdb may wait for ever for an answer from the driver's helper.
 constexpr std::chrono::milliseconds kTimeToNoticeAnEnd = std::chrono::seconds(10);
-
-// Left alone, gdb lets its process go and quits. $1 is gdb, $2 that process and $3 their temporary
-// folder. The last line does what RemoveFiles does.
-constexpr std::string_view kSeeGdbOut = R"(
-  while [ -e "/proc/$1/exe" ]; do
-    [ -e "/proc/$2/exe" ] || { sleep 1; kill -s KILL -- "-$1"; }
-    sleep 0.2
-  done
-  rm -rf -- "$3/cuda-dbg/$1" "$3/$1/session1"; rmdir -- "$3/$1")";
-
-// A gdb that is killed leaves its folder, and the driver always leaves a copy of its helper.
-void RemoveFiles(const fs::path& temporary, const std::string& gdb) {
-  std::error_code ignored;
-  fs::remove_all(temporary / "cuda-dbg" / gdb, ignored);
-  fs::remove_all(temporary / gdb / "session1", ignored);
-  rmdir((temporary / gdb).c_str());
-}
 
 // Whether each thread of the process is in one of those states, as /proc spells them.
 bool IsIn(pid_t process, std::string_view states) {
@@ -65,31 +47,34 @@ std::string TemporaryFolderOf(pid_t process) {
   return (theirs.entries.empty() ? Environment::Ours() : theirs).Get("TMPDIR").value_or("/tmp");
 }
 
+GdbRun Start(const fs::path& gdb, pid_t debugged, Descriptor& socket) {
+  auto [ours, theirs] = SocketPair();
+  socket = std::move(ours);
+  const std::string temporary = TemporaryFolderOf(debugged);
+  Spawn spawn{.program = gdb,
+              .arguments = {gdb, "--nx", "--quiet", "--interpreter=mi3"},
+              .environment = Environment::Ours(),
+              .streams = theirs.get()};
+  spawn.environment.Set("TMPDIR", temporary);
+  // If we are killed, gdb must live to take its breakpoints out.
+  sigaddset(&spawn.blocked_signals, SIGPIPE);
+  return {.gdb = spawn.Start(), .debugged = debugged, .temporary = temporary};
+}
+
 class GdbProcess : public Transport {
  public:
-  GdbProcess(GdbProgram program, pid_t debugged)
-      : program_(std::move(program)), debugged_(debugged) {
-    auto [ours, theirs] = SocketPair();
-    socket_ = std::move(ours);
-    Spawn spawn{.program = program_.path,
-                .arguments = {program_.path, "--nx", "--quiet", "--interpreter=mi3"},
-                .environment = Environment::Ours(),
-                .streams = theirs.get()};
-    spawn.environment.Set("TMPDIR", temporary_);
-    // If we are killed, gdb must live to take its breakpoints out.
-    sigaddset(&spawn.blocked_signals, SIGPIPE);
-    process_ = spawn.Start();
-    janitor_.emplace(kSeeGdbOut, std::vector<std::string>{std::to_string(process_),
-                                                          std::to_string(debugged), temporary_});
+  GdbProcess(GdbProgram program, pid_t debugged, Remains* remains)
+      : program_(std::move(program)), run_(Start(program_.path, debugged, socket_)) {
+    if (remains != nullptr) remains->Add(run_);
   }
 
   // At the end of its input, gdb lets the program go and quits.
   ~GdbProcess() override {
     shutdown(socket_.get(), SHUT_WR);
     while (!stalled_ && Fill(kTimeToQuit) == Filled::kMore) unread_.clear();
-    kill(-process_, SIGKILL);  // Its group, since cuda-gdb may be a script.
-    waitpid(process_, nullptr, 0);
-    RemoveFiles(temporary_, std::to_string(process_));
+    kill(-run_.gdb, SIGKILL);  // Its group, since cuda-gdb may be a script.
+    waitpid(run_.gdb, nullptr, 0);
+    run_.Tidy();
   }
 
   void WriteLine(const std::string& line) override {
@@ -100,22 +85,25 @@ class GdbProcess : public Transport {
     }
   }
 
-  std::string ReadLine(pid_t running) override {
+  std::string ReadLine(const Wait& wait) override {
     std::size_t end = unread_.find('\n');
     for (std::chrono::milliseconds silence{}; end == std::string::npos;) {
       const std::size_t searched = unread_.size();
       const Filled filled = Fill(kTick);
       // A child of gdb's may keep the socket open.
-      stalled_ = filled == Filled::kEnd || (filled == Filled::kSilence && HasEnded(process_));
+      stalled_ = filled == Filled::kEnd || (filled == Filled::kSilence && HasEnded(run_.gdb));
       if (stalled_) throw Error(ErrorKind::kSystem, "cuda-gdb ended unexpectedly");
-      const bool excused = filled == Filled::kMore || (running != 0 && !IsHeld(running));
+      const bool runs = filled == Filled::kSilence && (wait.endless || wait.while_running) &&
+                        !IsHeld(run_.debugged);
+      if (runs && wait.while_running) wait.while_running(run_.debugged);
+      const bool excused = filled == Filled::kMore || (runs && wait.endless);
       silence = excused ? std::chrono::milliseconds() : silence + kTick;
       stalled_ = silence >= program_.timeout;
       if (stalled_) {
         throw Error(ErrorKind::kSystem, "cuda-gdb did not answer for {} s (--debugger-timeout)",
                     program_.timeout.count());
       }
-      stalled_ = silence >= kTimeToNoticeAnEnd && debugged_ != 0 && HasEnded(debugged_);
+      stalled_ = silence >= kTimeToNoticeAnEnd && run_.debugged != 0 && HasEnded(run_.debugged);
       if (stalled_) throw Error(ErrorKind::kSystem, "the process ended while cuda-gdb held it");
       stalled_ = program_.interrupted && program_.interrupted();
       if (stalled_) throw Error(ErrorKind::kSystem, "warptape was interrupted");
@@ -142,19 +130,17 @@ class GdbProcess : public Transport {
   }
 
   const GdbProgram program_;
-  const pid_t debugged_;
   Descriptor socket_;
-  pid_t process_ = 0;
-  const std::string temporary_ = TemporaryFolderOf(debugged_);
-  std::optional<Janitor> janitor_;
+  const GdbRun run_;
+  const Janitor janitor_ = run_.HireJanitor();
   bool stalled_ = false;
   std::string unread_;
 };
 
 }  // namespace
 
-std::unique_ptr<Transport> StartGdb(const GdbProgram& program, pid_t debugged) {
-  return std::make_unique<GdbProcess>(program, debugged);
+std::unique_ptr<Transport> StartGdb(const GdbProgram& program, pid_t debugged, Remains* remains) {
+  return std::make_unique<GdbProcess>(program, debugged, remains);
 }
 
 }  // namespace warptape::debugger

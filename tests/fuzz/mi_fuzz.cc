@@ -15,7 +15,7 @@ class Answers : public Transport {
   explicit Answers(std::string_view text) : lines_(LinesOf(text)) {}
 
   void WriteLine(const std::string& line) override { token_ = line.substr(0, line.find('-')); }
-  std::string ReadLine(pid_t /*running*/) override {
+  std::string ReadLine(const Wait& /*wait*/) override {
     if (next_ == lines_.size()) throw Error(ErrorKind::kSystem, "cuda-gdb has gone");
     const std::string_view line = lines_[next_++];
     return (line.starts_with('^') ? token_ : "").append(line);

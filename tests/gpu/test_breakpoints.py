@@ -1,5 +1,6 @@
 import re
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -137,3 +138,25 @@ def test_replay_takes_a_breakpoint_in_one_recorded_launch(warptape, heat):
     assert (halt["verdict"], halt["line"], halt["variables"]["size"]) == ("same", 42, "512")
     result = warptape("replay", "run.wtape", "--stop", 0, *BREAK, status=2)
     assert "its code is in relax, which was never launched" in result.stderr
+
+
+# Idles for longer than the debugger is left alone, and counts the signal that is used on it.
+IDLER = """
+import ctypes, signal, time
+seen = []
+signal.signal(signal.SIGWINCH, lambda *_: seen.append(1))
+cuda, context, memory = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_uint64()
+cuda.cuInit(0)
+cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+cuda.cuCtxSetCurrent(context)
+cuda.cuMemAlloc_v2(ctypes.byref(memory), ctypes.c_size_t(4))
+time.sleep(4)
+print(len(seen))
+signal.raise_signal(signal.SIGWINCH)
+print(len(seen))
+"""
+
+
+def test_a_live_program_gets_its_own_signals_and_none_of_the_recorders(warptape):
+    result = warptape("record", "-o", "run.wtape", "--live", "--", sys.executable, "-c", IDLER)
+    assert result.stdout.split() == ["0", "1"]

@@ -111,7 +111,7 @@ def test_a_host_crash_gives_its_line_and_the_last_kernel(warptape, record_halts)
 
 @pytest.mark.parametrize(("debug", "options"), [(False, []), (True, ["--live"])])
 def test_a_hang_groups_the_warps_by_where_they_wait(warptape, record_halts, debug, options):
-    result = record_halts("hang", "--hang-after", 3, *options, debug=debug, status=125)
+    result = record_halts("hang", "--hang-after", 4, *options, debug=debug, status=125)
     assert "12 in 4 blocks wait at a barrier" in result.stderr
     hang = fatal(warptape)
     assert (hang["kind"], hang["origin"]) == ("hang", "attached")

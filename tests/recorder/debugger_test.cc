@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <atomic>
+#include <csignal>
 #include <deque>
 #include <fstream>
 #include <random>
@@ -8,6 +10,7 @@
 
 #include "recorder/debugger/breakpoint_run.h"
 #include "recorder/debugger/halt_reader.h"
+#include "recorder/debugger/reminder.h"
 #include "recorder/debugger/variables.h"
 
 namespace warptape::debugger {
@@ -31,7 +34,7 @@ class Playback : public Transport {
   Playback(Lines replies, Lines& commands) : replies_(std::move(replies)), commands_(commands) {}
 
   void WriteLine(const std::string& line) override { commands_.push_back(line); }
-  std::string ReadLine(pid_t /*running*/) override {
+  std::string ReadLine(const Wait& /*wait*/) override {
     if (replies_.empty()) throw Error(ErrorKind::kSystem, "the transcript has ended");
     std::string line = std::move(replies_.front());
     replies_.pop_front();
@@ -190,6 +193,26 @@ TEST(Mi, ARealRecordThatIsCutAnywhereStillSaysWhatItIs) {
   }
   EXPECT_TRUE(ParseMiLine("^done,a=" + std::string(100'000, '[')).value().value.parts.empty());
   EXPECT_THAT(NumbersIn("(1,20,3)"), ElementsAre(1, 20, 3));
+}
+
+TEST(Reminder, SignalsEverLessOftenAndTellsAStuckGpuByTheTimeOfTheAnswer) {
+  using Answer = Reminder::Answer;
+  static std::atomic<int> signals;
+  signal(SIGWINCH, [](int) { ++signals; });
+  const auto at = [](int second) {
+    return Reminder::Clock::time_point(std::chrono::seconds(second));
+  };
+  Reminder reminder(at(0));
+  std::vector<int> moments;
+  for (int second = 0; second < 100; ++second) {
+    reminder.Tick(getpid(), at(second));
+    if (reminder.Take(at(second + 1)) == Answer::kInTime) moments.push_back(second);
+  }
+  EXPECT_THAT(moments, ElementsAre(3, 9, 21, 45, 69, 93));
+  EXPECT_EQ(signals, 6);
+  reminder.Tick(getpid(), at(200));
+  EXPECT_EQ(reminder.Take(at(211)), Answer::kGpuStuck);
+  EXPECT_EQ(reminder.Take(at(212)), Answer::kNotOurs);
 }
 
 }  // namespace

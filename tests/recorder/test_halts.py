@@ -111,6 +111,28 @@ def test_a_killed_recorder_leaves_neither_a_stalled_cuda_gdb_nor_its_files(
         family.assert_nothing_left()
 
 
+# The driver's helper, which is no child of cuda-gdb's and would wait for it for ever.
+HELPER = """
+mkdir -p "$TMPDIR/$$/session1"
+cp /bin/sleep "$TMPDIR/$$/session1/sleep"
+setsid "$TMPDIR/$$/session1/sleep" 600 <&- >&- 2>&- &
+until [ "/proc/$!/exe" -ef "$TMPDIR/$$/session1/sleep" ]; do sleep 0.01; done
+touch helped
+"""
+
+
+@pytest.mark.parametrize("victim", ["cuda-gdb", "recorder"])
+def test_the_drivers_helper_does_not_outlive_the_program(warptape, program, tmp_path, victim):
+    script = HELPER + ("kill -s KILL $$" if victim == "cuda-gdb" else "exec sleep 600")
+    command = warptape.command("record", *debugged_by(tmp_path, script, 600), "--", program)
+    with Family() as family:
+        with subprocess.Popen(command, cwd=tmp_path, env=os.environ | family.variables) as recorder:
+            wait_until((tmp_path / "helped").exists, "the helper starts")
+            if victim == "recorder":
+                recorder.kill()
+        family.assert_nothing_left()
+
+
 def test_a_program_that_waits_for_its_dead_debugger_is_ended(record, build, tmp_path):
     # A process that has this library is in the debugger's hands.
     library = tmp_path / "libcudadebugger.so.1"

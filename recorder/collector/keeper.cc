@@ -26,6 +26,10 @@ void Keeper::Add(schema::Timing::Reader timing) {
 }
 
 void Keeper::Tend(ChunkQueue& chunks, const InFlight& in_flight) {
+  if (chunks.bytes() >= next_flush_) {
+    next_flush_ = chunks.bytes() + keeping_.flush_bytes;
+    writer_.Flush();
+  }
   if (!window_ && chunks.bytes() >= next_charge_) {
     // Asking the writer for its size means waiting for the disk, so that is done seldom.
     next_charge_ = chunks.bytes() + std::min(budget_.limit / 64, std::uint64_t{64} << 20) + 1;

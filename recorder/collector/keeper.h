@@ -29,6 +29,8 @@ struct Keeping {
   std::filesystem::path folder;
   std::size_t window_memory = std::size_t{128} << 20;
   std::uint64_t spare_disk = std::uint64_t{256} << 20;
+  // Events are written after this many bytes of chunks, which might otherwise fill the disk first.
+  std::uint64_t flush_bytes = std::uint64_t{16} << 20;
 };
 
 class Keeper {
@@ -77,6 +79,7 @@ class Keeper {
   const Keeping keeping_;
   std::uint64_t charged_ = 0;
   std::uint64_t next_charge_ = 0;
+  std::uint64_t next_flush_ = keeping_.flush_bytes;
 
   std::optional<Window> window_;
   std::optional<ScratchFile> scratch_;

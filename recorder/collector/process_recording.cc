@@ -212,13 +212,10 @@ void ProcessRecording::Pump(AgentConnection& agent, ReportRouter& router, RunWat
                             LiveHalts& halts) {
   // What a killed recorder can lose. Flushing more often would cost compression.
   constexpr auto kFlushInterval = 200ms;
-  // A disk can fill within that time, and leave no room for the stops that its chunks belong to.
-  constexpr std::uint64_t kFlushBytes = std::uint64_t{16} << 20;
   // The GPU cannot wake us, so this polls: often while it is busy, and seldom while it is not.
   constexpr std::chrono::microseconds kShortestRest = 20us;
   constexpr std::chrono::microseconds kLongestRest = 1ms;
   auto flushed = Clock::now();
-  std::uint64_t flushed_bytes = 0;
   bool killed = false;
   std::optional<Share> unseen(std::in_place, setup_.unseen);
   for (auto rest = kShortestRest; !agent.closed(); agent.Wait(rest)) {
@@ -231,9 +228,8 @@ void ProcessRecording::Pump(AgentConnection& agent, ReportRouter& router, RunWat
     rest = hurry ? kShortestRest : std::min(2 * rest, kLongestRest);
     const auto now = Clock::now();
     watch.Look(now);
-    if (now - flushed > kFlushInterval || router.chunks().bytes() - flushed_bytes > kFlushBytes) {
+    if (now - flushed > kFlushInterval) {
       writer_.Flush();
-      flushed_bytes = router.chunks().bytes();
       flushed = Clock::now();
     }
     if (watch.finding() && watch.finding()->kind == Finding::Kind::kHang) setup_.hangs = true;

@@ -82,6 +82,8 @@ class Program {
     }
   }
 
+  [[nodiscard]] std::uint64_t StopsOnDisk() const { return Tape(folder_ / "tape").counts().stops; }
+
   const Tape& Finish() {
     keeper.Close(workers_);
     writer_.Finish();
@@ -156,6 +158,13 @@ class KeeperTest : public ::testing::TestWithParam<std::uint32_t> {
   SizeBudget budget_;
 };
 INSTANTIATE_TEST_SUITE_P(Seeds, KeeperTest, ::testing::Values(1, 2, 7));
+
+TEST_P(KeeperTest, StopsReachTheDiskSoonAfterTheirChunks) {
+  Program program(budget_, {.flush_bytes = 20 * kBufferSize});
+  program.Allocate();
+  program.Run(200, random_);
+  EXPECT_GT(program.StopsOnDisk(), 150);
+}
 
 TEST_P(KeeperTest, TheLastLaunchesReadBackTrueFromABoundedScratchFile) {
   const std::uint32_t last = GetParam();

@@ -2,12 +2,41 @@
 
 #include <cxxabi.h>
 
-#include <charconv>
 #include <cstdlib>
 #include <memory>
 
+#include "formats/scan.h"
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" int __gcclibcxx_demangle_callback(const char*, void (*)(const char*, std::size_t, void*),
+                                             void*);
+
 namespace warptape {
 namespace {
+
+// Empty where the library refuses it.
+#ifdef WARPTAPE_GCC_DEMANGLER
+std::string Expand(const std::string& symbol) {
+  // Each of a symbol's references to its own parts can double its length.
+  constexpr std::size_t kLongest = std::size_t{1} << 18;
+  struct TooLong : std::exception {};
+  const auto append = [](const char* part, std::size_t size, void* name) {
+    if (static_cast<std::string*>(name)->append(part, size).size() > kLongest) throw TooLong();
+  };
+  try {
+    std::string name;
+    return __gcclibcxx_demangle_callback(symbol.c_str(), append, &name) == 0 ? name : "";
+  } catch (const TooLong&) {
+    return {};
+  }
+}
+#else
+std::string Expand(const std::string& symbol) {
+  const std::unique_ptr<char, decltype(&std::free)> name(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+  return name ? name.get() : "";
+}
+#endif
 
 // Removes a bracketed group from the end of `text`.
 void DropGroup(std::string_view& text, char open, char close) {
@@ -23,10 +52,8 @@ std::string WithMangledArguments(std::string_view symbol) {
   std::string name;
   std::string_view rest = symbol.substr(symbol.starts_with("_ZN") ? 3 : 2);
   while (!rest.starts_with('I') || name.empty()) {
-    if (rest.starts_with('L')) rest.remove_prefix(1);  // It is static.
-    std::size_t size = 0;
-    const char* const begin = std::to_address(rest.begin());
-    rest.remove_prefix(std::from_chars(begin, begin + rest.size(), size).ptr - begin);
+    TakePrefix(rest, "L");  // It is static.
+    const std::size_t size = TakeNumber<std::size_t>(rest).value_or(0);
     if (size == 0 || size > rest.size()) return std::string(symbol);
     name.append(name.empty() ? "" : "::").append(rest.substr(0, size));
     rest.remove_prefix(size);
@@ -40,9 +67,8 @@ std::string Demangle(std::string_view symbol) {
   std::string text(symbol);
   // Anything else would be read as the name of a type: "f" as "float".
   if (!symbol.starts_with("_Z")) return text;
-  const std::unique_ptr<char, decltype(&std::free)> demangled(
-      abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr), std::free);
-  return demangled ? demangled.get() : WithMangledArguments(symbol);
+  const std::string name = Expand(text);
+  return name.empty() ? WithMangledArguments(symbol) : name;
 }
 
 std::string_view FunctionName(std::string_view demangled) {

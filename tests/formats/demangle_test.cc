@@ -14,6 +14,19 @@ TEST(Demangle, AKernelWithKilobytesOfTemplateArgumentsKeepsItsName) {
   EXPECT_NE(name, Demangle(start + "dEEvPf"));
 }
 
+TEST(Demangle, ASymbolThatDoublesAtEveryArgumentKeepsItsNameAndItsSize) {
+  // grow<P, P<P, P>, P<P<P, P>, P<P, P>>, ...>
+  const auto nested = [](std::string_view steps) {
+    std::string symbol = "_Z4growI1P";
+    for (const char step : steps) symbol += std::string("S0_IS") + step + "_S" + step + "_E";
+    return symbol + "Evv";
+  };
+  EXPECT_EQ(Demangle(nested("01")), "void grow<P, P<P, P>, P<P<P, P>, P<P, P> > >()");
+  const std::string symbol = nested("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+  EXPECT_EQ(FunctionName(Demangle(symbol)), "grow");
+  EXPECT_LE(Demangle(symbol).size(), symbol.size());
+}
+
 TEST(Demangle, WhatIsNoSymbolStaysAsItIs) {
   for (const char* text : {"f", "_Z", "_ZN", "_Z99fI", "_ZI"}) EXPECT_EQ(Demangle(text), text);
 }

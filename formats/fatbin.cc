@@ -3,11 +3,11 @@
 #include <lz4.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "formats/compression.h"
 #include "formats/elf.h"
 #include "formats/input_limits.h"
+#include "formats/scan.h"
 
 namespace warptape {
 namespace {
@@ -42,8 +42,8 @@ PackedImage BareImage(ByteView module) {
   constexpr std::string_view kTarget = ".target sm_";
   const std::string_view text = AsText(module);
   if (const std::size_t at = text.find(kTarget); at != std::string_view::npos) {
-    std::from_chars(text.data() + at + kTarget.size(), text.data() + text.size(),
-                    image.architecture);
+    std::string_view digits = text.substr(at + kTarget.size());
+    image.architecture = TakeNumber<decltype(image.architecture)>(digits).value_or(0);
   }
   return image;
 }

@@ -120,6 +120,13 @@ Bytes File::ReadAll() const {
   return bytes;
 }
 
+Bytes File::ReadEnd(std::uint64_t most) const {
+  const std::uint64_t end = size();
+  Bytes bytes(std::min(end, most));
+  Read(end - bytes.size(), bytes);
+  return bytes;
+}
+
 void File::Append(ByteView bytes) {
   while (!bytes.empty()) {
     const ssize_t count = write(descriptor_, bytes.data(), AtOnce(bytes));

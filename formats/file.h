@@ -32,6 +32,8 @@ class File {
   // Fills all of `out`, or throws.
   void Read(std::uint64_t offset, std::span<std::byte> out) const;
   [[nodiscard]] Bytes ReadAll() const;
+  // The last `most` bytes, or all of fewer.
+  [[nodiscard]] Bytes ReadEnd(std::uint64_t most) const;
   void Append(ByteView bytes);
   // Waits until all that was appended is on the disk.
   void Sync() const;

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "formats/input_limits.h"
+#include "formats/scan.h"
 
 namespace warptape {
 namespace {
@@ -65,16 +65,14 @@ const NpyType& ParseType(const File& file, std::string_view value) {
 }
 
 std::vector<std::uint64_t> ParseShape(const File& file, std::string_view value) {
-  if (!value.starts_with('(')) throw BadHeader(file);
-  std::vector<std::uint64_t> shape;
-  for (std::size_t at = 1; (at = value.find_first_not_of(", L", at)) != std::string_view::npos;) {
-    if (value[at] == ')') return shape;
-    const auto [end, error] =
-        std::from_chars(&value[at], value.data() + value.size(), shape.emplace_back());
-    if (error != std::errc{}) break;
-    at = static_cast<std::size_t>(end - value.data());
+  if (!TakePrefix(value, "(")) throw BadHeader(file);
+  for (std::vector<std::uint64_t> shape;;) {
+    value.remove_prefix(std::min(value.find_first_not_of(", L"), value.size()));
+    if (value.starts_with(')')) return shape;
+    const std::optional<std::uint64_t> length = TakeNumber<std::uint64_t>(value);
+    if (!length) throw BadHeader(file);
+    shape.push_back(*length);
   }
-  throw BadHeader(file);
 }
 
 const NpyType& TypeNamed(std::string_view name) {

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
+
+#include "formats/scan.h"
 
 namespace warptape {
 
@@ -21,13 +22,8 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
 }
 
 std::optional<std::uint64_t> ParseNumber(std::string_view text) {
-  const bool hex = text.starts_with("0x");
-  if (hex) text.remove_prefix(2);
-  std::uint64_t number = 0;
-  const char* const begin = std::to_address(text.begin());
-  const auto [end, error] = std::from_chars(begin, begin + text.size(), number, hex ? 16 : 10);
-  if (error != std::errc{} || end != begin + text.size()) return {};
-  return number;
+  const std::optional<std::uint64_t> number = TakeDecimalOrHex<std::uint64_t>(text);
+  return text.empty() ? number : std::nullopt;
 }
 
 bool MatchesPattern(std::string_view text, std::string_view pattern) {

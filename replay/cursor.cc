@@ -14,6 +14,11 @@ bool CouldChangeMemory(schema::Operation::Reader operation) {
   return !operation.isCopy() || operation.getCopy().getTo().getKind() != schema::Place::Kind::HOST;
 }
 
+bool IsAtStopOf(const EventStream& events, OperationId id) {
+  const schema::Event::Reader event = events.event();
+  return event.isStop() && !IsHalt(event.getStop()) && events.operation_id() == id;
+}
+
 }  // namespace
 
 bool Cursor::Next() {
@@ -64,9 +69,8 @@ std::vector<ViewObject> Cursor::Views() const {
 std::optional<Cursor::OwnStop> Cursor::FindStop() const {
   // A stop comes late only where streams were let overlap, and then it is not this one's alone.
   for (EventStream ahead = events_; ahead.Next() && !ahead.event().isOperation();) {
-    const schema::Event::Reader event = ahead.event();
-    if (event.isStop() && !IsHalt(event.getStop()) && ahead.operation_id() == id()) {
-      return OwnStop{ahead.stop_id(), ahead.held().Part(event.getStop())};
+    if (IsAtStopOf(ahead, id())) {
+      return OwnStop{ahead.stop_id(), ahead.held().Part(ahead.event().getStop())};
     }
   }
   return {};
@@ -74,10 +78,7 @@ std::optional<Cursor::OwnStop> Cursor::FindStop() const {
 
 bool Cursor::HasLateStop() const {
   for (EventStream ahead = events_; ahead.Next();) {
-    const schema::Event::Reader event = ahead.event();
-    if (event.isStop() && !IsHalt(event.getStop()) && ahead.operation_id() == id()) {
-      return event.getStop().getOperationsBack() != 0;
-    }
+    if (IsAtStopOf(ahead, id())) return ahead.event().getStop().getOperationsBack() != 0;
   }
   return false;
 }

@@ -115,9 +115,7 @@ std::vector<std::string> TailOf(const std::filesystem::path& log) {
   constexpr std::uint64_t kMostBytes = 2000;
   constexpr std::size_t kMostLines = 10;
   if (!std::filesystem::exists(log)) return {};
-  const File file = File::Open(log);
-  Bytes end(std::min(file.size(), kMostBytes));
-  file.Read(file.size() - end.size(), end);
+  const Bytes end = File::Open(log).ReadEnd(kMostBytes);
   std::vector<std::string_view> all = Split(AsText(end), '\n');
   std::erase(all, "");
   std::vector<std::string> lines;

@@ -27,15 +27,15 @@ set cuda break_on_launch application
 set environment {0} 1
 set $starts = 0
 set $_exitcode = {1}
-while !$_isvoid($_exitcode) && $_exitcode == {1} && $starts++ < 8
+while !$_isvoid($_exitcode) && $_exitcode == {1} && $starts++ < {2}
   set $_exitcode = 0
   run
 end
-if $starts > 8
+if $starts > {2}
   echo warptape: some of the recorded addresses are taken on this machine\n
 end
 )",
-                     replay::kRestartVariable, replay::kExitToRestart);
+                     replay::kRestartVariable, replay::kExitToRestart, replay::kMostStarts);
 }
 
 }  // namespace

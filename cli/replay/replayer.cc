@@ -125,10 +125,7 @@ int RunReplayer(const ReplayerRequest& request) {
 
 std::string TailOf(const fs::path& path) {
   if (!fs::exists(path)) return {};
-  const File file = File::Open(path);
-  Bytes bytes(std::min<std::uint64_t>(file.size(), 1 << 16));
-  file.Read(file.size() - bytes.size(), bytes);
-  return std::string(AsText(bytes));
+  return std::string(AsText(File::Open(path).ReadEnd(1 << 16)));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "recorder/agent/graph_launch.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "recorder/agent/operation.h"
 #include "recorder/agent/reach.h"
@@ -98,10 +99,13 @@ class GraphLaunch {
 
   std::vector<Buffer*> ReachOfAll() {
     std::vector<Buffer*> reach;
+    std::unordered_set<Buffer*> seen;
     for (std::uint32_t i = 0; ReachMatters(session_) && i < graph_.steps.size(); ++i) {
       if (!IsOperation(graph_.steps[i])) continue;
       Report report;
-      AddReach(session_, Describe(i, report, /*memory_exists=*/false), reach);
+      for (Buffer* buffer : ReachOf(session_, Describe(i, report, /*memory_exists=*/false))) {
+        if (seen.insert(buffer).second) reach.push_back(buffer);
+      }
     }
     return reach;
   }
@@ -112,9 +116,8 @@ class GraphLaunch {
     if (Is<GraphStep::HostFunction>(step)) return PlanHostWrites(stream_, ReachOfAll());
     if (!IsOperation(step)) return {};
     Report report;
-    std::vector<Buffer*> reach;
     const schema::Operation::Reader operation = Describe(index, report);
-    AddReach(session_, operation, reach);
+    const std::vector<Buffer*> reach = ReachOf(session_, operation);
     std::optional<SweepArguments> sweep;
     // The state before a chosen launch is that after the operation before it.
     const auto next =

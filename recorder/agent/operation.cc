@@ -72,11 +72,7 @@ void Perform(Call& call, Stream& stream, Report& report, bool chosen) {
       SweepAtSynchronisation(stream);
     }
     Turn turn(stream);
-    const auto find_reach = [&] {
-      std::vector<Buffer*> reach;
-      AddReach(session, operation, reach);
-      return reach;
-    };
+    const auto find_reach = [&] { return ReachOf(session, operation); };
     std::optional<bool> watched;
     if (operation.isLaunch())
       watched = session.kernels.IsWatched(operation.getLaunch().getKernel());

@@ -23,9 +23,7 @@ void ForEachPointee(Buffers& buffers, ByteView bytes, Function function) {
 class Finder {
  public:
   Finder(Session& session, std::vector<Buffer*>& reach)
-      : session_(session), buffers_(session.buffers), reach_(reach) {
-    for (Buffer* buffer : reach) buffer->last_search = search_;
-  }
+      : session_(session), buffers_(session.buffers), reach_(reach) {}
 
   void Launch(schema::Launch::Reader launch) {
     ForEachPointee(buffers_, AsBytes(launch.getArguments()), [&](Buffer& found) { Add(&found); });
@@ -89,8 +87,9 @@ bool ReachMatters(Session& session) {
           !session.buffers.arrays().empty());
 }
 
-void AddReach(Session& session, schema::Operation::Reader operation, std::vector<Buffer*>& reach) {
-  if (operation.isLaunch() && !ReachMatters(session)) return;
+std::vector<Buffer*> ReachOf(Session& session, schema::Operation::Reader operation) {
+  std::vector<Buffer*> reach;
+  if (operation.isLaunch() && !ReachMatters(session)) return reach;
   Finder finder(session, reach);
   if (operation.isLaunch()) {
     finder.Launch(operation.getLaunch());
@@ -103,6 +102,7 @@ void AddReach(Session& session, schema::Operation::Reader operation, std::vector
     finder.Anything();
     finder.AddForeign(Kind::MANAGED);
   }
+  return reach;
 }
 
 void NoteStoredPointers(Session& session, ByteView bytes) {

@@ -11,8 +11,8 @@ namespace warptape::agent {
 
 // False where a launch sweeps every buffer anyway.
 [[nodiscard]] bool ReachMatters(Session& session);
-// Adds to `reach`, without repeats, unless it is a launch and that does not matter.
-void AddReach(Session& session, schema::Operation::Reader operation, std::vector<Buffer*>& reach);
+// Without repeats. Empty for a launch where that does not matter.
+[[nodiscard]] std::vector<Buffer*> ReachOf(Session& session, schema::Operation::Reader operation);
 // Notes the buffers that `bytes` point into, which are on their way to the GPU.
 void NoteStoredPointers(Session& session, ByteView bytes);
 

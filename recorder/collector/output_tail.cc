@@ -46,9 +46,7 @@ Bytes OutputTail::Read() const {
   for (const auto& [file, start] : starts_) {
     try {
       const std::uint64_t end = file.size();
-      Bytes part(std::min(end - std::min(start, end), kMostOfEach));
-      file.Read(end - part.size(), part);
-      Append(tail, part);
+      Append(tail, file.ReadEnd(std::min(end - std::min(start, end), kMostOfEach)));
     } catch (const Error&) {
       continue;  // Somebody has cut the file short meanwhile.
     }

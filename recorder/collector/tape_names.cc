@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include <array>
-#include <charconv>
 #include <climits>
 #include <limits>
 #include <utility>
 
 #include "formats/error.h"
+#include "formats/scan.h"
 
 namespace warptape::collector {
 namespace {
@@ -17,9 +17,8 @@ namespace fs = std::filesystem;
 
 int NumberIn(const Environment& environment, const char* name) {
   const std::string text = environment.Get(name).value_or("");
-  int number = -1;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
+  std::string_view digits = text;
+  return TakeNumber<int>(digits).value_or(-1);
 }
 
 // "run.wtape" becomes "run.TAG.wtape".

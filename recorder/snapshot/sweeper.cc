@@ -119,9 +119,9 @@ SweepArguments Sweeper::Plan(SweepMode mode, std::span<const Region> extra) {
     sweep.extra = Enumerate({sweep.few, extra.size()});
   } else {
     const Fingerprint name = FingerprintOf(std::as_bytes(extra));
-    const auto known = lists_.find(name);
-    sweep.extra = known != lists_.end() ? known->second : UploadList(*this, extra);
-    lists_[name] = sweep.extra;
+    auto list = lists_.find(name);
+    if (list == lists_.end()) list = lists_.emplace(name, UploadList(*this, extra)).first;
+    sweep.extra = list->second;
   }
   if (mode == SweepMode::kRetire) sweep.extra.chunks = 0;
   return sweep;

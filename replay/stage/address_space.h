@@ -105,7 +105,7 @@ class AddressSpace {
     constexpr const char* kVariable = "WARPTAPE_REPLAY_ATTEMPTS";
     const char* earlier = std::getenv(kVariable);
     const std::string attempts = std::string(earlier != nullptr ? earlier : "") + '.';
-    if (attempts.size() < 8) {
+    if (attempts.size() < kMostStarts) {
       std::ifstream file("/proc/self/cmdline");
       std::vector<std::string> words;
       for (std::string word; std::getline(file, word, '\0');) words.push_back(word);

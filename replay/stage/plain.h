@@ -15,6 +15,7 @@ namespace warptape::replay {
 // exits with that status instead, and is run again from outside.
 inline constexpr const char* kRestartVariable = "WARPTAPE_REPLAY_RESTARTED";
 inline constexpr int kExitToRestart = 75;
+inline constexpr unsigned kMostStarts = 8;
 
 struct Span {
   std::uint64_t address = 0;

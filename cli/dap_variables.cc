@@ -77,7 +77,7 @@ const DapStop::EditorFrame& DapStop::FrameNumbered(const Json& id) {
 
 Array DapStop::ArrayNamed(const std::string& name) const {
   if (!moment_.stop) throw Error(ErrorKind::kUsage, "this operation has no stop");
-  return session_.Select(kA, *stop_, {name});
+  return session_.Select(kA, stop_, {name});
 }
 
 Contents DapStop::ContentsOf(const BufferState& buffer) const {
@@ -117,7 +117,7 @@ Json DapStop::VariableJson(schema::Variable::Reader variable) {
     AddElements(json, [&] {
       ArrayRequest request{Hex(*address)};
       if (const auto type = viewer::PointeeOf(variable)) request.type = type->name;
-      return session_.Select(kA, *stop_, request);
+      return session_.Select(kA, stop_, request);
     });
   } else if (variable.getMembers().size() != 0) {
     json.Set("variablesReference", ReferToList([this, variable] {
@@ -160,7 +160,7 @@ Json DapStop::MemoryJson(const viewer::Focus& focus) {
   return Json::ArrayOf(focus.memories, [&](const std::string& name) {
     Json json = Leaf(name, "");
     AddElements(
-        json, [&] { return session_.Select(kA, *stop_, {.buffer = name, .thread = focus.owner}); });
+        json, [&] { return session_.Select(kA, stop_, {.buffer = name, .thread = focus.owner}); });
     return json;
   });
 }

@@ -34,7 +34,7 @@ void ForEachDivergence(const Report& report, const Json& json, Visit visit) {
 Json ViewJson(viewer::Session& session, std::size_t side, const Moment& moment, const Array& wanted,
               const Shape& shape) {
   const std::shared_ptr<const StopView> stop = session.View(side, moment);
-  const auto select = [&](const std::string& name) { return session.Select(side, *stop, {name}); };
+  const auto select = [&](const std::string& name) { return session.Select(side, stop, {name}); };
   Array plain = select(LastingName(*stop, wanted));
   try {
     const Array named = select(wanted.name);

@@ -179,7 +179,7 @@ bool WasRead(const StopView& stop, const BufferState& buffer) {
 }
 
 Array SelectArray(const Tape& tape, const StopView& stop, const ArrayRequest& request,
-                  DebugTypes* known) {
+                  DebugTypes* known, std::shared_ptr<const void> owner) {
   DebugTypes own(tape);
   DebugTypes& types = known != nullptr ? *known : own;
   Array array{.name = request.buffer};
@@ -194,7 +194,7 @@ Array SelectArray(const Tape& tape, const StopView& stop, const ArrayRequest& re
                   Number(buffer.id), Number(stop.id));
     }
     array.buffer = buffer.id;
-    array.contents = Contents(tape, buffer.size, buffer.current);
+    array.contents = Contents(tape, buffer.size, buffer.current, std::move(owner));
     array.start = target.offset;
     type = types.TypeOf(*buffer.allocation, array.shape);
     if (target.type) type = target.type;

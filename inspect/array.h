@@ -50,9 +50,11 @@ struct Array {
 // Whether the stop knows what the buffer held.
 [[nodiscard]] bool WasRead(const StopView& stop, const BufferState& buffer);
 
-// Throws kUsage, naming what there is to choose from. `known` is as for ArgumentsAt.
+// Throws kUsage, naming what there is to choose from. `known` is as for ArgumentsAt, and
+// `owner`, of the stop, as for Contents.
 [[nodiscard]] Array SelectArray(const Tape& tape, const StopView& stop, const ArrayRequest& request,
-                                DebugTypes* known = nullptr);
+                                DebugTypes* known = nullptr,
+                                std::shared_ptr<const void> owner = nullptr);
 [[nodiscard]] Array OpenNpy(const std::filesystem::path& path);
 
 }  // namespace warptape

@@ -4,11 +4,19 @@
 
 namespace warptape {
 
-Contents::Contents(const Tape& tape, std::uint64_t size, std::span<const Fingerprint> chunks)
+Contents::Contents(const Tape& tape, std::uint64_t size, std::span<const Fingerprint> chunks,
+                   std::shared_ptr<const void> owner)
     : size_(size), tape_(&tape) {
   if (chunks.size() != ChunkCount(size)) return;
-  names_ = [copy = std::make_shared<std::vector<Fingerprint>>(chunks.begin(), chunks.end())](
-               std::uint64_t chunk) { return copy->at(chunk); };
+  if (!owner) {
+    const auto copy = std::make_shared<std::vector<Fingerprint>>(chunks.begin(), chunks.end());
+    chunks = *copy;
+    owner = copy;
+  }
+  names_ = [chunks, owner = std::move(owner)](std::uint64_t chunk) {
+    if (chunk >= chunks.size()) throw Error(ErrorKind::kUsage, "the buffer has no chunk {}", chunk);
+    return chunks[chunk];
+  };
 }
 
 std::optional<Gap> Contents::Read(std::uint64_t offset, std::span<std::byte> out) const {

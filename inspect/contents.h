@@ -19,7 +19,9 @@ class Contents {
   // `names` is empty where the contents were not recorded.
   Contents(const Tape& tape, std::uint64_t size, ChunkNames names)
       : size_(size), tape_(&tape), names_(std::move(names)) {}
-  Contents(const Tape& tape, std::uint64_t size, std::span<const Fingerprint> chunks);
+  // It copies `chunks`, which take 16 MB for 60 GiB, unless it can hold on to their `owner`.
+  Contents(const Tape& tape, std::uint64_t size, std::span<const Fingerprint> chunks,
+           std::shared_ptr<const void> owner = nullptr);
   Contents(std::shared_ptr<const File> file, std::uint64_t offset, std::uint64_t size)
       : size_(size), file_(std::move(file)), file_offset_(offset) {}
 

@@ -41,7 +41,7 @@ Array Before(Session& session, const MatrixChoice& choice, const Array& array) {
     throw Error(ErrorKind::kUsage, "the tape does not hold {} as it was before this operation",
                 array.name);
   }
-  return Counterpart(array, Contents(tape, buffer->size, buffer->current), array.start);
+  return Counterpart(array, Contents(tape, buffer->size, buffer->current, before), array.start);
 }
 
 // Where a place lies in the other run. As in a diff, it moves only where an allocator explains it.
@@ -90,7 +90,7 @@ void SubtractRuns(Session& session, const MatrixChoice& choice, const StopView& 
   Array& array = matrix.array;
   if (!array.buffer) {
     const Array shared =
-        session.Select(1 - side, *theirs, {.buffer = array.name, .thread = choice.request.thread});
+        session.Select(1 - side, theirs, {.buffer = array.name, .thread = choice.request.thread});
     matrix.reference = Counterpart(array, shared.contents, array.start);
   } else {
     const Pairing& pairing = session.pairing(budget);
@@ -103,7 +103,7 @@ void SubtractRuns(Session& session, const MatrixChoice& choice, const StopView& 
       throw Error(ErrorKind::kUsage, "{} has no counterpart in {}", array.name, other.name());
     }
     const Array whole =
-        session.Select(1 - side, *theirs, {std::to_string(Number(buffer->id)), "u8"});
+        session.Select(1 - side, theirs, {std::to_string(Number(buffer->id)), "u8"});
     matrix.reference = Counterpart(array, whole.contents, place->offset);
     matrix.reference->buffer = buffer->id;
     const BufferState& ours = *stop.state.Find(*array.buffer);
@@ -133,7 +133,7 @@ Matrix ChooseMatrix(Session& session, const MatrixChoice& choice, const Budget& 
   if (row_length == 0U) throw Error(ErrorKind::kUsage, "a row needs at least one element");
   if (request.shape.size() == 1) request.shape.clear();
 
-  Matrix matrix{.array = session.Select(choice.side, *stop, request)};
+  Matrix matrix{.array = session.Select(choice.side, stop, request)};
   const Array& array = matrix.array;
   if (choice.field) {
     const auto found = std::ranges::find(array.type.fields, *choice.field, &Field::name);

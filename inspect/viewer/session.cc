@@ -69,9 +69,10 @@ CodeView& Session::code(std::size_t side) {
   return *code_[side];
 }
 
-Array Session::Select(std::size_t side, const StopView& stop, const ArrayRequest& request) {
+Array Session::Select(std::size_t side, const std::shared_ptr<const StopView>& stop,
+                      const ArrayRequest& request) {
   const Tape& source = tape(side);
-  return SelectArray(source, stop, request, &*types_[side]);
+  return SelectArray(source, *stop, request, &*types_[side], stop);
 }
 
 std::vector<Argument> Session::Arguments(std::size_t side, const StopView& stop) {

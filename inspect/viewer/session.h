@@ -38,8 +38,9 @@ class Session {
   [[nodiscard]] const Tape& tape(std::size_t side) const;
 
   [[nodiscard]] CodeView& code(std::size_t side);
-  // As the functions of inspect/ do, but each module is read only once.
-  [[nodiscard]] Array Select(std::size_t side, const StopView& stop, const ArrayRequest& request);
+  // As the functions of inspect/ do, but each module is read only once. An array holds its stop.
+  [[nodiscard]] Array Select(std::size_t side, const std::shared_ptr<const StopView>& stop,
+                             const ArrayRequest& request);
   [[nodiscard]] std::vector<Argument> Arguments(std::size_t side, const StopView& stop);
 
   // These wait until it is loaded, or the budget is abandoned.

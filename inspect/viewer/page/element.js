@@ -6,6 +6,9 @@ import { classes, gap, h } from "warptape/dom.js";
 import { grouped, short } from "warptape/format.js";
 import { link, toMoment } from "warptape/state.js";
 
+// The rows on each side of the stop. They are laid out again at every step.
+const NEAR = 24;
+
 /** @type {(element: Answers["element"], context: Context) => HTMLElement} */
 function headline(element, { state }) {
   const [before, after] = state.show === "change" ? ["before", "after"] : ["A", "B"];
@@ -30,9 +33,13 @@ function revisions(history, { stop, start, tape }) {
   const reached = (/** @type {{operation: number}} */ each) =>
     each.operation < (stop?.operation ?? 0) + (stop?.is_halt ? 0 : 1);
   const latest = history.revisions.findLast(reached);
+  const now = history.revisions.findLastIndex(reached) + 1;
+  const [begin, end] = [Math.max(now - NEAR, 0), now + NEAR];
+  const earlier = history.earlier || begin > 0;
+  const later = history.later || end < history.revisions.length;
   // An argument's name would mean another buffer at another stop.
   const pinned = { ...(live && history.view), view: "memory" };
-  const rows = history.revisions.map((each) =>
+  const rows = history.revisions.slice(begin, end).map((each) =>
     h(
       "tr",
       classes(each === latest && "here", !reached(each) && "later"),
@@ -56,7 +63,7 @@ function revisions(history, { stop, start, tape }) {
       ),
     ),
   );
-  const origin = history.earlier ? "earlier" : "allocated";
+  const origin = earlier ? "earlier" : "allocated";
   return [
     h("h3", "", start.compares ? `History in ${tape.toUpperCase()}` : "History"),
     h(
@@ -66,13 +73,13 @@ function revisions(history, { stop, start, tape }) {
         "tr",
         latest ? "" : "here",
         h("td", "", origin),
-        h("td", "value", history.initial),
+        h("td", "value", history.revisions[begin - 1]?.value ?? history.initial),
         h("td", ""),
         h("td", "source"),
       ),
       rows,
     ),
-    (history.earlier || history.later) && h("p", "", "These are the changes near this stop."),
+    (earlier || later) && h("p", "", "These are the changes near this stop."),
   ];
 }
 

@@ -94,11 +94,9 @@ void SetAttribute(DwarfEntry& entry, std::uint64_t attribute, const Value& value
   }
 }
 
-}  // namespace
-
-std::map<std::uint64_t, DwarfEntry> ReadDwarf(ByteView info, ByteView abbreviations,
-                                              DwarfDepth depth) {
-  std::map<std::uint64_t, DwarfEntry> entries;
+// `make` gives the entry to fill, from its offset.
+template <typename Make>
+void ReadEntries(ByteView info, ByteView abbreviations, DwarfDepth depth, Make make) {
   std::uint64_t table_bytes = 0;
   for (Cursor cursor{info}; cursor.at < info.size();) {
     const std::uint64_t unit = cursor.at;
@@ -124,8 +122,8 @@ std::map<std::uint64_t, DwarfEntry> ReadDwarf(ByteView info, ByteView abbreviati
       if (abbreviation == table.end()) {
         throw Error(ErrorKind::kDamaged, "the debug information has an undefined kind of entry");
       }
-      limit::kDebugEntries.Check(entries.size() + 1);
-      DwarfEntry& entry = entries[offset] = {.tag = abbreviation->second.tag};
+      DwarfEntry& entry = make(offset);
+      entry.tag = abbreviation->second.tag;
       for (const auto& [attribute, form] : abbreviation->second.attributes) {
         SetAttribute(entry, attribute, ReadValue(cursor, form, unit));
       }
@@ -134,6 +132,23 @@ std::map<std::uint64_t, DwarfEntry> ReadDwarf(ByteView info, ByteView abbreviati
       if (depth == DwarfDepth::kUnitsOnly) cursor.at = std::max(cursor.at, end);
     }
   }
+}
+
+}  // namespace
+
+std::map<std::uint64_t, DwarfEntry> ReadDwarf(ByteView info, ByteView abbreviations,
+                                              DwarfDepth depth) {
+  // They are counted first, since one byte can make an entry of 280.
+  DwarfEntry scratch;
+  ReadEntries(info, abbreviations, depth,
+              [&, count = std::uint64_t{0}](std::uint64_t) mutable -> DwarfEntry& {
+                limit::kDebugEntries.Check(++count);
+                return scratch;
+              });
+  std::map<std::uint64_t, DwarfEntry> entries;
+  ReadEntries(info, abbreviations, depth, [&](std::uint64_t offset) -> DwarfEntry& {
+    return entries.try_emplace(entries.end(), offset)->second;
+  });
   return entries;
 }
 

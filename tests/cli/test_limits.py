@@ -186,6 +186,54 @@ def test_another_file_that_claims_too_much_is_refused(warptape, tmp_path, says):
     assert not (tmp_path / "out").exists()
 
 
+def with_section(elf, name, data):
+    elf = bytearray(elf)
+    (table,) = struct.unpack_from("<Q", elf, 40)
+    count, names = struct.unpack_from("<HH", elf, 60)
+    (text,) = struct.unpack_from("<Q", elf, table + 64 * names + 24)
+    (header,) = (
+        at
+        for at in range(table, table + 64 * count, 64)
+        if elf.startswith(name + b"\0", text + struct.unpack_from("<I", elf, at)[0])
+    )
+    struct.pack_into("<QQ", elf, header + 24, len(elf), len(data))
+    return elf + data
+
+
+def sized(data):
+    return struct.pack("<I", len(data)) + data
+
+
+def line_table(folders=b"", files=b"", program=b""):
+    header = b"\1\1\0\1\1" + folders + b"\0" + files + b"\0"
+    return {b".debug_line": sized(b"\2\0" + sized(header) + program)}
+
+
+# Without its limit, each would take over a gibibyte.
+DEBUG_SECTIONS = {
+    "rows": lambda: line_table(program=b"\1" * 64 * MIB),
+    "paths": lambda: line_table(
+        b"/" + b"a" * 4000 + b"\0", b"".join(b"%d\0\1\0\0" % i for i in range(400_000))
+    ),
+    "entries": lambda: {
+        b".debug_abbrev": b"\1\x11\0\0\0\0",
+        b".debug_info": sized(b"\2\0\0\0\0\0\x08" + b"\1" * 16 * MIB),
+    },
+}
+
+
+@pytest.mark.plain
+@pytest.mark.parametrize("kind", DEBUG_SECTIONS)
+def test_debug_information_past_its_limits_costs_only_lines_and_types(warptape, tmp_path, kind):
+    dump = dumps.Dump("illegal")
+    for image in (dump.all(dumps.IMAGE)[-1], dump.all(dumps.PLACED_IMAGE)[-1]):
+        for name, data in DEBUG_SECTIONS[kind]().items():
+            image.data = with_section(image.data, name, data)
+    warptape("import", dump.write(tmp_path / "bomb"), "-o", "out", preexec_fn=within_a_gibibyte)
+    shown = warptape("show", "out", "--stop=0", preexec_fn=within_a_gibibyte)
+    assert "Warp Illegal Address" in shown.stdout
+
+
 def message(body):
     return f"Content-Length: {len(body)}\r\n\r\n{body}"
 

@@ -20,7 +20,7 @@ fuzz_library(tape_mutator tests/fuzz/tape_mutator.cc)
 fuzz_library(fuzzed_talk recorder/debugger/*.cc recorder/descriptor.cc recorder/target/channel.cc
   recorder/target/stream.cc replay/sanitizer.cc)
 set_source_files_properties(${PROJECT_SOURCE_DIR}/recorder/debugger/gdb_process.cc
-  PROPERTIES HEADER_FILE_ONLY ON)
+  ${PROJECT_SOURCE_DIR}/recorder/debugger/remains.cc PROPERTIES HEADER_FILE_ONLY ON)
 
 set(archive_fuzz_needs tape_mutator warptape_inspect)
 set(dap_fuzz_needs fuzzed_reports)

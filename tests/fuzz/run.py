@@ -78,11 +78,12 @@ def mi(folder):
     replies = re.sub(rb"(?m)^\d+\^", b"^", (TAPES / "heat-good.replies.txt").read_bytes())
     # The names of 300 registers would draw most mutations.
     replies = re.sub(rb'"R2\d",.*"R255",', b"", replies)
-    hits = [hit.start() for hit in re.finditer(rb"\*stopped,CudaFocus", replies)]
-    halt = replies[hits[1] : hits[2]]
-    stop, _, answers = halt.partition(b"\n")
-    answers = answers[answers.index(b"^done,InfoCuda") :]
-    run = replies[replies.index(b'&"Function') : hits[2]]
+    # The first halt that is read, from its stop to the next.
+    read = replies.index(b"^done,InfoCuda")
+    stop = replies[replies.rindex(b"*stopped", 0, read) :].partition(b"\n")[0]
+    end = replies.index(b"*stopped", read)
+    answers = replies[read:end]
+    run = replies[replies.index(b'&"Function') : end]
     seeds = [b"\0" + run, b"\2" + answers, b"\4{mass = 2, cell = {0, 0x7 <repeats 9 times>}}"]
     seeds += [bytes([choice]) + stop + b"\n" + answers for choice in (1, 5, 13, 37, 69)]
     seeds.append(b"\3" + b"^done\n" * 17 + stop + b"\n" + answers)
@@ -142,8 +143,8 @@ SEEDERS = {
 
 def passes(name, seconds):
     corpus = BUILD / "corpus" / name
-    if not corpus.exists():
-        corpus.mkdir(parents=True)
+    corpus.mkdir(parents=True, exist_ok=True)
+    if not any(corpus.iterdir()):
         SEEDERS[name](corpus)
     limits = [f"-max_total_time={seconds}", "-timeout=5", "-malloc_limit_mb=1024"]
     if name in ("tape", "archive"):

@@ -144,6 +144,34 @@ def test_a_program_that_waits_for_its_dead_debugger_is_ended(record, build, tmp_
     assert "did not go on without cuda-gdb" in result.stderr
 
 
+# It reports warptape's signal, sent after three seconds, as late as a stuck GPU would make it.
+SLOW_TO_LOOK = """
+while read -r line; do
+  token=${line%%-*}
+  case $line in
+    *attach*) echo '*stopped' ;;
+    *queue-signal*) touch looked; echo "$token^done" ;;
+    *-exec-continue)
+      echo "$token^running"
+      if [ -e looked ]; then echo '*stopped,reason="exited"'; continue; fi
+      sleep 7; echo '*stopped,reason="signal-received",signal-name="SIGWINCH"' ;;
+    *) echo "$token"'^done,bkpt={number="1"}' ;;
+  esac
+done"""
+
+
+def test_a_hit_that_cuda_gdb_may_have_missed_is_not_called_unreached(warptape, program, tmp_path):
+    options = ["-o", "run.wtape", "--level", "trace", *debugged_by(tmp_path, SLOW_TO_LOOK, 60)]
+    command = warptape.command("record", *options, "--", program, 1, "wait")
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as recorder:
+        wait_until((tmp_path / "looked").exists, "cuda-gdb has looked")
+        _, errors = recorder.communicate("")
+    assert "was never hit: cuda-gdb may have missed a hit" in errors
+    gaps = warptape.json("info", "run.wtape")["gaps"]
+    assert any(gap["reason"].startswith("cuda-gdb may have missed a hit") for gap in gaps)
+
+
 def test_a_host_crash_leaves_a_whole_tape_its_signal_and_its_stack(warptape, record):
     result = record(arguments=[1, "crash"], status=139)
     info = warptape.json("info", "run.wtape")

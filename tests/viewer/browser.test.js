@@ -341,6 +341,19 @@ describe("in a browser", { skip: !browserPath && "there is no Chromium" }, () =>
     }
   });
 
+  test("a long history shows the changes near the stop, after the value before them", async (t) => {
+    const tape = madeUp("names", "100");
+    const { history } = warptapeJson(["show", tape, "--stop", 50, "--history", "arg0[0]"]);
+    const page = await open(t, [tape], "#view=memory&stop=50&buffer=arg0&index=0");
+    await sees(page, ".history .here", "stop 50");
+    const names = await page.locator(".history td:first-child").allInnerTexts();
+    assert.deepEqual(names, ["earlier", ...Array.from({ length: 48 }, (_, i) => `stop ${27 + i}`)]);
+    assert.equal(
+      Number(await page.locator(".history .value").first().innerText()),
+      history[26].value,
+    );
+  });
+
   test("the theme follows the system until it is chosen", async (t) => {
     const page = await open(t, [madeUp("empty")]);
     await sees(page, ".stop-title", "holds no operation");

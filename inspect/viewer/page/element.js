@@ -39,7 +39,8 @@ function revisions(history, { stop, start, tape }) {
   const later = history.later || end < history.revisions.length;
   // An argument's name would mean another buffer at another stop.
   const pinned = { ...(live && history.view), view: "memory" };
-  const rows = history.revisions.slice(begin, end).map((each) =>
+  const near = history.revisions.slice(begin, end);
+  const rows = near.map((each) =>
     h(
       "tr",
       classes(each === latest && "here", !reached(each) && "later"),

@@ -3,7 +3,6 @@
 import fcntl
 import hashlib
 import itertools
-import lzma
 import random
 import shutil
 import signal
@@ -12,6 +11,7 @@ import subprocess
 import numpy as np
 import pytest
 
+from support import dumps
 from support.kills import Timer, kill_count
 from support.namespace import FULL, PAGE, small  # noqa: F401
 
@@ -133,12 +133,10 @@ def test_pruning_by_count_keeps_chunks_in_use_and_changes_no_file(warptape, make
     assert [held(warptape, f"A/heat/{night}") for night in (1, 2)] == data[1:]
 
 
-def test_pruning_by_age_goes_by_when_a_tape_was_recorded(warptape, make, tapes):
+def test_pruning_by_age_goes_by_when_a_tape_was_recorded(warptape, make):
     make("new", [1])
     # It bears the dump's date, whereas the sample tapes may have been recorded just now.
-    dump = lzma.decompress((tapes.parent / "dumps" / "light.nvcudmp.xz").read_bytes())
-    (warptape.folder / "old.nvcudmp").write_bytes(dump)
-    warptape("import", "old.nvcudmp", "-o", "old.wtape")
+    warptape("import", dumps.unpack("light", warptape.folder), "-o", "old.wtape")
     warptape("archive", "add", "A", "new.wtape", "old.wtape")
     warptape("archive", "prune", "A", "--older-than", "2000w")
     warptape("archive", "prune", "A", "--older-than", "1h", "--keep-last", 2)
